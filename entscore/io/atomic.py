@@ -1,0 +1,71 @@
+"""Output files that appear whole or not at all."""
+
+import json
+import os
+import secrets
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from entscore.errors import InputError
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch path, which takes the place of `path` once the block ends well."""
+    if _is_stream(path):
+        yield path
+        return
+    target = path.resolve()
+    scratch = _scratch_beside(target)
+    try:
+        yield scratch
+        with scratch.open("rb+") as file:
+            os.fsync(file.fileno())
+        scratch.replace(target)
+    except OSError as error:
+        raise _unwritable(path, error.strerror) from error
+    finally:
+        if scratch.exists():
+            scratch.unlink()
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", newline="")
+
+
+def write_json_lines(path: Path, rows: Iterable[object]) -> None:
+    write_text(path, "".join(json.dumps(row) + "\n" for row in rows))
+
+
+def check_writable(path: Path, inputs: tuple[str | Path, ...] = ()) -> None:
+    """Refuse an output path before any work is spent on filling it."""
+    if os.path.isdir(path):
+        raise _unwritable(path, "it is a folder")
+    if _is_stream(path):
+        return
+    if os.path.exists(path):
+        if any(os.path.exists(source) and path.samefile(source) for source in inputs):
+            raise _unwritable(path, "it is also an input")
+        if not os.access(path, os.W_OK):
+            raise _unwritable(path, "it is read-only")
+    scratch = _scratch_beside(path.resolve())
+    try:
+        scratch.touch()
+        scratch.unlink()
+    except OSError as error:
+        raise _unwritable(path, error.strerror) from error
+
+
+def _is_stream(path: Path) -> bool:
+    """A pipe or a device must be written to, not replaced."""
+    return os.path.exists(path) and not (path.is_file() or path.is_dir())
+
+
+def _scratch_beside(path: Path) -> Path:
+    return path.with_name(f".{path.name}.{secrets.token_hex(4)}.tmp")
+
+
+def _unwritable(path: Path, cause: str | None) -> InputError:
+    return InputError(f"{path}: cannot write here: {cause}. Choose another path.")

@@ -1,0 +1,43 @@
+"""Rows that hold several candidate endings for a story."""
+
+from collections.abc import Mapping
+
+from entscore.io.columns import Columns
+from entscore.io.data import Data
+from entscore.io.fields import Fields, as_number, is_missing
+from entscore.io.reader import Source, read_rows
+from entscore.notes import Notes
+from entscore.stories import Candidates, Story
+
+
+def read_candidates(
+    source: Source,
+    data: Data,
+    chosen: Mapping[str, str] | None,
+    notes: Notes,
+    *,
+    need_context: bool,
+) -> list[Candidates]:
+    columns = Columns(chosen)
+    rows = [Fields(row, columns, notes) for row in read_rows(source, columns, "candidates")]
+    columns.check_all_used()
+    stories = [row.story() for row in rows]
+    if all(story.context for story in stories):
+        data.holds_all(stories)
+    elif data.was_named or (need_context and any(story.story_id for story in stories)):
+        stories = [story if story.context else data.look_up(story) for story in stories]
+    return [_candidates(row, story) for row, story in zip(rows, stories, strict=True)]
+
+
+def _candidates(row: Fields, story: Story) -> Candidates:
+    row.require("candidates")
+    given, logprobs = row.value("candidates"), row.value("logprobs")
+    if not isinstance(given, list) or not given:
+        raise row.error("candidates must be a list of one ending or more.")
+    texts = tuple(row.ending(text, "candidate") for text in given)
+    if is_missing(logprobs) or logprobs == "":
+        return Candidates(story, texts, None, row.flag("used_judge"))
+    numbers = [as_number(value) for value in logprobs] if isinstance(logprobs, list) else [None]
+    if None in numbers or len(numbers) != len(texts):
+        raise row.error(f"logprobs must be {len(texts):,} finite numbers, one for each candidate.")
+    return Candidates(story, texts, tuple(n or 0.0 for n in numbers), row.flag("used_judge"))

@@ -1,0 +1,117 @@
+"""Which column holds which field."""
+
+import re
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from typing import Any
+
+from entscore.errors import InputError
+from entscore.text import quoted
+
+_ALIASES = {
+    "prediction": "ending generated_text generated_ending generated_endings new_ending output "
+    "hypothesis predicted_ending pred generation",
+    "references": "reference edited_ending edited_endings refs ref",
+    "story_id": "",
+    "premise": "",
+    "initial": "",
+    "counterfactual": "",
+    "context": "",
+    "original_ending": "",
+    "system": "system_name",
+    "used_judge": "",
+    "candidates": "",
+    "logprobs": "",
+    "ratings": "annotations preferences",
+    "prediction_a": "ending_a",
+    "prediction_b": "ending_b",
+}
+# These names mean many things, so they count only where no other column claims the field.
+_LAST_RESORTS = {"id": "story_id", "model": "system"}
+_NUMBERED_REFERENCE = re.compile(r"(?:references?|refs?|editedendings?)\d+")
+
+
+@lru_cache(maxsize=4096)
+def simplify(name: str) -> str:
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+_FIELD_BY_NAME = {
+    simplify(name): field for field, names in _ALIASES.items() for name in [field, *names.split()]
+}
+
+
+class Columns:
+    """Finds fields by their usual names, or by the names that the user chose."""
+
+    def __init__(self, chosen: Mapping[str, str] | None = None) -> None:
+        self._chosen: dict[str, str] = {}
+        for field, name in (chosen or {}).items():
+            if simplify(field) not in _FIELD_BY_NAME:
+                raise InputError(f"--column: no field {quoted(field)}. Use {', '.join(_ALIASES)}.")
+            self._chosen[_FIELD_BY_NAME[simplify(field)]] = name
+        self._unused = {field for field, name in self._chosen.items() if name}
+        self._known = {*_FIELD_BY_NAME, *_LAST_RESORTS, *map(simplify, self._chosen.values())} - {
+            ""
+        }
+        self._layouts: dict[tuple[str, ...], dict[str, list[str]]] = {}
+
+    def count_known(self, cells: Iterable[Any]) -> int:
+        """How many cells are column names. A sentence such as "Ending." is none."""
+        names = (cell.strip() for cell in cells if isinstance(cell, str) and len(cell) < 100)
+        return sum(simplify(name) in self._known and name[-1] not in ".!?:" for name in names)
+
+    def layout(self, names: Iterable[str], place: str) -> dict[str, list[str]]:
+        """The columns of each field present. Only numbered references have more than one."""
+        names = tuple(names)
+        if names not in self._layouts:
+            self._layouts[names] = self._match(names, place)
+        return self._layouts[names]
+
+    def check_all_used(self) -> None:
+        for field in sorted(self._unused):
+            raise InputError(
+                f"--column {field}={self._chosen[field]}: no column has that name. "
+                f"There are: {list_names(name for names in self._layouts for name in names)}."
+            )
+
+    def _match(self, names: tuple[str, ...], place: str) -> dict[str, list[str]]:
+        layout: dict[str, list[str]] = {}
+        for field, wanted in self._chosen.items():
+            exact = [name for name in names if name == wanted]
+            layout[field] = exact or [
+                n for n in names if wanted and simplify(n) == simplify(wanted)
+            ]
+        settled = {field for field, found in layout.items() if found or not self._chosen[field]}
+        self._unused -= settled
+        taken = {name for found in layout.values() for name in found}
+        free = [name for name in names if name not in taken]
+        for name in free:
+            simple = simplify(name)
+            field = "references" if _is_numbered(name) else _FIELD_BY_NAME.get(simple, "")
+            if field and field not in settled:
+                layout.setdefault(field, []).append(name)
+        for name in free:
+            field = _LAST_RESORTS.get(simplify(name), "")
+            if field and field not in settled and not layout.get(field):
+                layout[field] = [name]
+        for field, found in layout.items():
+            if len(found) > 1 and not all(map(_is_numbered, found)):
+                raise InputError(
+                    f"{place}: both {quoted(found[0])} and {quoted(found[1])} could be the "
+                    f"{field}. Choose with --column {field}=NAME."
+                )
+        return {field: found for field, found in layout.items() if found}
+
+
+def holds_one_reference(name: str) -> bool:
+    """`edited_ending: [s3, s4, s5]` is one reference; `references: [a, b, c]` is three."""
+    return _is_numbered(name) or not simplify(name).endswith("s")
+
+
+def list_names(names: Iterable[str]) -> str:
+    return ", ".join(quoted(name, 40) for name in list(dict.fromkeys(names))[:20]) or "none"
+
+
+def _is_numbered(name: str) -> bool:
+    return bool(_NUMBERED_REFERENCE.fullmatch(simplify(name)))

@@ -1,0 +1,107 @@
+"""A data set of stories, and matching rows to it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from entscore.errors import InputError
+from entscore.io import downloads
+from entscore.io.columns import Columns, list_names
+from entscore.io.fields import Fields
+from entscore.io.reader import Source, read_rows, source_name
+from entscore.notes import Notes
+from entscore.stories import Story
+from entscore.text import quoted
+
+DEFAULT_DATA = "test"
+
+
+def locate(source: Source) -> Source:
+    """The name of a published file becomes its path."""
+    return (
+        downloads.pull(source) if isinstance(source, str) and source in downloads.FILES else source
+    )
+
+
+def read_stories(source: Source, notes: Notes) -> list[Story]:
+    """One story for each row."""
+    columns, stories = Columns({"prediction": ""}), []
+    for row in read_rows(locate(source), columns, "data"):
+        stories.append(Fields(row, columns, notes).story())
+        if not (stories[-1].context or stories[-1].references):
+            raise InputError(
+                f"{row.place}: no story here. A row of the data needs a premise and a "
+                f"counterfactual, or references; this one has {list_names(row.values)}."
+            )
+    return stories
+
+
+def merge_references(first: Story, again: Story) -> Story:
+    """One story from two of its rows."""
+    if (first.context, first.original_ending) != (again.context, again.original_ending):
+        raise InputError(
+            f"{again.place}: the id {quoted(again.story_id)} names another story at {first.place}. "
+            "Give each story an id of its own."
+        )
+    return replace(first, references=first.references + again.references)
+
+
+class Data:
+    """The stories that rows without their own are looked up in. It is read on first use."""
+
+    def __init__(self, source: Source, notes: Notes) -> None:
+        self.was_named = source is not None
+        self._source = source if self.was_named else DEFAULT_DATA
+        self.name = source_name(self._source, "the data")
+        self._notes = notes
+
+    @cached_property
+    def by_key(self) -> dict[str, Story]:
+        merged: dict[str, Story] = {}
+        for story in read_stories(self._source, self._notes):
+            key = story.key
+            merged[key] = merge_references(merged[key], story) if key in merged else story
+        return merged
+
+    @cached_property
+    def stories(self) -> Sequence[Story]:
+        return list(self.by_key.values())
+
+    def lacks_story(self, story: Story) -> bool:
+        """Whether a row has to be looked up. With no data named, references alone are a story."""
+        return not story.context and (self.was_named or not story.references)
+
+    def look_up(self, partial: Story) -> Story:
+        if not partial.story_id:
+            raise InputError(
+                f"{partial.place}: this row has neither a story_id nor a counterfactual. Add one."
+            )
+        if partial.story_id not in self.by_key:
+            raise InputError(
+                f"{partial.place}: the story_id {quoted(partial.story_id)} is not in {self.name}. "
+                "Name the right stories with --data."
+            )
+        return self.by_key[partial.story_id]
+
+    def complete(self, story: Story) -> Story:
+        return self.look_up(story) if self.lacks_story(story) else story
+
+    def note_overruled(self, partials: Iterable[Story]) -> None:
+        if any(story.references or story.original_ending for story in partials):
+            self._notes.add(
+                f"Rows without a counterfactual were looked up in {self.name}, whose references "
+                "and original endings were used in place of the rows' own."
+            )
+
+    def holds_all(self, stories: Iterable[Story]) -> bool:
+        """Whether rows that hold their own stories hold the named data's. If not, that is noted."""
+        if not self.was_named:
+            return False
+        known = {repr(story.content) for story in self.stories}
+        if all(repr(story.content) in known for story in stories):
+            return True
+        self._notes.add(
+            f"The rows hold stories of their own, so those in {self.name} were not used. "
+            "Only rows without a counterfactual are looked up."
+        )
+        return False

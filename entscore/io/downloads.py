@@ -1,0 +1,117 @@
+"""The published data files: where they are kept, and fetching them from pinned copies."""
+
+import hashlib
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from entscore.errors import InputError
+from entscore.io.atomic import replacing
+from entscore.io.limits import MAX_FILE_BYTES
+from entscore.paths import cache_folder
+from entscore.progress import progress
+
+_HOST = "https://raw.githubusercontent.com"
+_FIRST = (
+    f"{_HOST}/chengqianma/CSE517-FinalProject/687983357a4903184d736c83a799d57884f0dc64"
+    "/TimeTravel/TimeTravel"
+)
+_SECOND = f"{_HOST}/ying-A/SandC/2759e7dac20e024544e871d209f7ba73bf91f0b5/data"
+_RATINGS = f"{_HOST}/daavidliu/CounterfactualTodorov/f7a913aa0d51291b3716c6287ed2a588b63279b6"
+_TIMEOUT_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class DataFile:
+    filename: str
+    blob_id: str
+    folders: tuple[str, ...]
+
+
+FILES = {
+    "test": DataFile(
+        "test_data.json", "f2fbb52ba1082ea8a38af9b8334dcbf67dd68e54", (_FIRST, _SECOND)
+    ),
+    "dev": DataFile("dev_data.json", "d4bb374f3c74e87340a418c544854622adbbd026", (_FIRST, _SECOND)),
+    "train": DataFile(
+        "train_supervised_small.json", "87e7c192b839c03aed22030bead6f88144c8f3c9", (_FIRST,)
+    ),
+    "train-large": DataFile(
+        "train_supervised_large.json", "608aefdae20794953d07a69f623408dce7694b40", (_FIRST, _SECOND)
+    ),
+    "train-unsupervised": DataFile(
+        "train_unsupervised.json", "a23d7174798139f5c259fd5a14ddb164eb0f7726", (_FIRST,)
+    ),
+    "human-annotated-200": DataFile(
+        "human_annotated_200.json",
+        "63da8bed23ed0c51c5d1aa17011c5cd065ee43e0",
+        (_RATINGS, f"{_RATINGS}/data"),
+    ),
+}
+
+
+def blob_id(content: bytes) -> str:
+    return hashlib.sha1(b"blob %d\0" % len(content) + content, usedforsecurity=False).hexdigest()
+
+
+def local_copy(name: str) -> Path | None:
+    """The user's own copy as it is, or else a download that is still intact."""
+    file = FILES[name]
+    if folder := os.environ.get("ENTSCORE_DATA"):
+        own = Path(folder).expanduser()
+        if not own.is_dir():
+            raise InputError(f"ENTSCORE_DATA is {folder}, which is not a folder. Mend or unset it.")
+        if (own / file.filename).is_file():
+            return own / file.filename
+    path = _download_path(file)
+    return path if os.path.isfile(path) and blob_id(path.read_bytes()) == file.blob_id else None
+
+
+def pull(name: str) -> Path:
+    """The path of a published file, downloaded if need be."""
+    if name not in FILES:
+        raise InputError(f"There is no data set '{name}'. Choose from {', '.join(FILES)}.")
+    if path := local_copy(name):
+        return path
+    from http.client import HTTPException
+
+    file, failures = FILES[name], []
+    path = _download_path(file)
+    for url in (f"{folder}/{file.filename}" for folder in file.folders):
+        try:
+            content = _fetch(url, file.filename)
+        except (OSError, HTTPException) as error:
+            failures.append(f"  {url}: {error}")
+            continue
+        if blob_id(content) == file.blob_id:
+            _store(path, content)
+            return path
+        failures.append(f"  {url}: not the published file (its blob id differs)")
+    raise InputError(
+        f"Could not download {file.filename}:\n" + "\n".join(failures) + f"\nPut {file.filename} "
+        f"in {path.parent}, or set ENTSCORE_DATA to a folder that holds it."
+    )
+
+
+def _download_path(file: DataFile) -> Path:
+    return cache_folder() / "data" / file.filename
+
+
+def _fetch(url: str, label: str) -> bytes:
+    from urllib.request import urlopen
+
+    content = bytearray()
+    with urlopen(url, timeout=_TIMEOUT_SECONDS) as reply, progress(label, reply.length, "B") as bar:
+        while len(content) <= MAX_FILE_BYTES and (chunk := reply.read(1 << 16)):
+            content += chunk
+            bar.update(len(chunk))
+    return bytes(content)
+
+
+def _store(path: Path, content: bytes) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{path.parent}: {error.strerror}. Set ENTSCORE_CACHE.") from error
+    with replacing(path) as scratch:
+        scratch.write_bytes(content)

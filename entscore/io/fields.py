@@ -1,0 +1,165 @@
+"""A row's values, checked and turned into text, lists and numbers."""
+
+import ast
+import json
+import math
+import re
+import warnings
+from typing import Any
+
+from entscore.errors import InputError
+from entscore.io import limits
+from entscore.io.columns import Columns, holds_one_reference, list_names
+from entscore.io.rows import Row
+from entscore.notes import Notes
+from entscore.stories import Story
+from entscore.text import is_blank, quoted, split_sentences, tidy
+
+_CONTAINER = re.compile(r"""[\[(][\s\[]*(?:array\(\[)?(?:["'].*)?[\])]|\{\s*["'].*\}""", re.DOTALL)
+_LITERAL = re.compile(r"""("(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')(\s+(?=["']))?""")
+_NUMBER = re.compile(r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def is_missing(value: Any) -> bool:
+    return value is None or (isinstance(value, float) and math.isnan(value))
+
+
+def as_number(value: Any) -> float | None:
+    """A finite number, also as a spreadsheet spells it; otherwise None."""
+    if isinstance(value, str) and _NUMBER.fullmatch(text := value.strip().replace("\u2212", "-")):
+        value = float(text.replace(",", "."))
+    if isinstance(value, bool) or not isinstance(value, int | float) or abs(value) > 1e300:
+        return None
+    return None if math.isnan(value) else float(value)
+
+
+class Fields:
+    def __init__(self, row: Row, columns: Columns, notes: Notes) -> None:
+        self.row, self.place = row, row.place
+        self.layout = columns.layout(row.values, row.place)
+        self._notes = notes
+
+    def error(self, message: str) -> InputError:
+        return InputError(f"{self.place}: {message}")
+
+    def require(self, field: str) -> None:
+        if field not in self.layout:
+            raise self.error(
+                f"no {field} column among {list_names(self.row.values)}. "
+                f"Name it with --column {field}=NAME."
+            )
+
+    def value(self, field: str) -> Any:
+        """A field's value, with a list that was written into a cell parsed. None if absent."""
+        return self.column(self.layout[field][0]) if field in self.layout else None
+
+    def label(self, field: str) -> str:
+        """An id or a name, which may be a number."""
+        value = self.row.values[self.layout[field][0]] if field in self.layout else None
+        if isinstance(value, float) and value.is_integer():
+            value = int(value)
+        if is_missing(value):
+            return ""
+        return self.ending(str(value) if isinstance(value, int | float) else value, field)
+
+    def flag(self, field: str) -> bool:
+        return self.label(field).lower() in ("true", "yes", "1")
+
+    def text(self, field: str) -> str:
+        value = self.value(field)
+        return "" if is_missing(value) else self.ending(value, field)
+
+    def prediction(self, field: str = "prediction") -> str:
+        self.require(field)
+        return self.ending(self.value(field), field)
+
+    def ending(self, value: Any, field: str) -> str:
+        """A string, or a list of sentences, as one tidy text."""
+        parts = value if isinstance(value, list) else [value]
+        for part in parts:
+            if not isinstance(part, str):
+                found = "null" if is_missing(part) else f"{type(part).__name__} {quoted(part)}"
+                raise self.error(
+                    f"the {field} must be text or a list of sentences, not {found}. "
+                    'Write "" for an empty one.'
+                )
+            if _SURROGATE.search(part):
+                raise self.error(f"the {field} has half of a Unicode character. Remove it.")
+        if len(parts) > 1 and all(len(split_sentences(tidy(part))) > 1 for part in parts):
+            self._notes.add(
+                f"A list in '{field}' was read as the sentences of one text, though each of its "
+                "items has several. Several references go in 'references', candidates to `mbr`."
+            )
+        return tidy(" ".join(parts))
+
+    def story(self) -> Story:
+        premise, counterfactual = self._premise_and_counterfactual()
+        original_ending, given = self.text("original_ending"), self.value("original_ending")
+        return Story(
+            premise=premise,
+            initial=self.text("initial"),
+            counterfactual=counterfactual,
+            original_ending=original_ending,
+            references=self._references(),
+            story_id=self.label("story_id"),
+            given_sentences=tuple(filter(None, map(tidy, given)))
+            if isinstance(given, list)
+            else (),
+            place=self.place,
+        )
+
+    def _premise_and_counterfactual(self) -> tuple[str, str]:
+        premise, counterfactual = self.text("premise"), self.text("counterfactual")
+        context = self.text("context")
+        if not context:
+            if counterfactual and "premise" not in self.layout:
+                self._notes.add(
+                    "Rows have a counterfactual but no premise column, so the premise is empty. "
+                    "If there is one, name it with --column premise=NAME."
+                )
+            return premise, counterfactual
+        if not counterfactual and context.startswith(premise) and context != premise:
+            return premise, context.removeprefix(premise).strip()
+        rest = context.removesuffix(counterfactual).strip()
+        if rest != context and premise in ("", rest):
+            return rest, counterfactual
+        raise self.error(
+            "the context is not the premise plus the counterfactual. "
+            "Drop it with --column context= or, if it is the premise, --column premise=context."
+        )
+
+    def _references(self) -> tuple[str, ...]:
+        endings = []
+        for name in self.layout.get("references", []):
+            value = self.column(name)
+            nested = isinstance(value, list) and any(isinstance(item, list) for item in value)
+            several = isinstance(value, list) and (nested or not holds_one_reference(name))
+            endings += value if several else [value]
+        texts = [self.ending(ending, "reference") for ending in endings if not is_missing(ending)]
+        return tuple(text for text in texts if not is_blank(text))
+
+    def column(self, name: str) -> Any:
+        value = self.row.values[name]
+        if self.row.from_cells and isinstance(value, str) and _CONTAINER.fullmatch(value.strip()):
+            value = self._parse_cell(value.strip(), name)
+            limits.check_value(value, self.place)
+        return list(value) if isinstance(value, tuple) else value
+
+    def _parse_cell(self, cell: str, name: str) -> Any:
+        try:
+            return json.loads(cell)
+        except (ValueError, RecursionError):
+            pass
+        # NumPy prints no commas between items, and Python would join such strings into one.
+        python = _LITERAL.sub(lambda match: match[1] + "," * bool(match[2]), cell)
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                return ast.literal_eval(python)
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError) as error:
+            if cell.startswith("("):
+                return cell
+            raise self.error(
+                f"the cell under {quoted(name)} looks like a list but is not one. Write it as JSON."
+            ) from error

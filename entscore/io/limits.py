@@ -1,0 +1,57 @@
+"""Bounds far above real use, so that a wrong file is refused before it fills the memory."""
+
+from typing import Any
+
+from entscore.errors import InputError
+
+MAX_FILE_BYTES = 128_000_000
+MAX_ROW_BYTES = 1_000_000
+MAX_LINES = 2_000_000
+MAX_ROWS = 250_000
+MAX_COLUMNS = 1_000
+MAX_NESTING = 20
+
+
+def too_large(name: str) -> InputError:
+    return InputError(
+        f"{name}: over the limit of {MAX_FILE_BYTES // 10**6} MB, unpacked. Split the file."
+    )
+
+
+def too_many_rows(name: str) -> InputError:
+    return InputError(
+        f"{name}: over the limit of {MAX_ROWS:,} rows or {MAX_LINES:,} lines. Split the file."
+    )
+
+
+def too_wide(place: str) -> InputError:
+    return InputError(f"{place}: over the limit of {MAX_COLUMNS:,} columns. Drop the unused ones.")
+
+
+def row_too_long(place: str) -> InputError:
+    return InputError(
+        f"{place}: the row is over the limit of {MAX_ROW_BYTES // 10**6} MB. "
+        "Look for a missing line end or closing quote."
+    )
+
+
+def too_deep(place: str) -> InputError:
+    return InputError(f"{place}: nested deeper than the limit of {MAX_NESTING}. Flatten the row.")
+
+
+def check_value(value: Any, place: str) -> None:
+    """Hold a parsed row to the limits on nesting and size."""
+    level, size = [value], 0
+    for _ in range(MAX_NESTING + 1):
+        size += sum(len(item) if isinstance(item, str) else 1 for item in level)
+        if size > MAX_ROW_BYTES:
+            raise row_too_long(place)
+        containers = [item for item in level if isinstance(item, dict | list | tuple)]
+        if not containers:
+            return
+        level = [
+            part
+            for item in containers
+            for part in (item.values() if isinstance(item, dict) else item)
+        ]
+    raise too_deep(place)

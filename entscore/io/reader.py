@@ -1,0 +1,100 @@
+"""The one reader: any file, or any table in Python, to rows."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from entscore.errors import InputError
+from entscore.io.binary_rows import read_binary
+from entscore.io.columns import Columns
+from entscore.io.json_rows import json_rows
+from entscore.io.raw import STANDARD_INPUT, Text, read_bytes
+from entscore.io.rows import Row, collect, row_of
+from entscore.io.table_rows import delimited_rows, find_delimiter
+
+# A path, a list of rows or of endings, a mapping of columns, a DataFrame or a datasets.Dataset.
+Source = Any
+
+_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+_TABLE_SUFFIXES = (".csv", ".tsv", ".tab")
+_JSON_START = re.compile(r"""[\s\ufeff]*(?:\[\s*)?\{\s*["']|[\s\ufeff]*\[\s*["\[]""")
+
+
+def is_path(source: Source) -> bool:
+    return isinstance(source, str | os.PathLike)
+
+
+def source_name(source: Source, fallback: str) -> str:
+    if not is_path(source):
+        return fallback
+    return "stdin" if source == STANDARD_INPUT else os.fspath(source)
+
+
+def read_rows(source: Source, columns: Columns, name: str = "rows") -> list[Row]:
+    name = source_name(source, name)
+    if is_path(source):
+        rows = _file_rows(os.fspath(source), name, columns)
+    else:
+        items = enumerate(as_list(source, name))
+        rows = collect((row_of(item, f"{name}[{index}]") for index, item in items), name)
+    if not rows:
+        raise InputError(f"{name}: there are no rows in it. Check that it was written in full.")
+    return rows
+
+
+def as_list(values: Any, name: str) -> list[Any]:
+    """The items of any ordered container, as plain Python values."""
+    if hasattr(values, "columns") and hasattr(values, "to_dict"):
+        if len(set(values.columns)) < len(values.columns):
+            raise InputError(f"{name}: two columns have the same name. Rename one.")
+        values = {column: values[column] for column in values.columns}
+    if isinstance(values, Mapping):
+        lists = {key: as_list(column, f"{name}[{key!r}]") for key, column in values.items()}
+        return zip_columns(lists)
+    if isinstance(values, str | bytes | set | frozenset) or not isinstance(values, Iterable):
+        raise InputError(
+            f"{name} must be a list with one item a story, not {type(values).__name__}."
+        )
+    return [_plain(value) for value in values]
+
+
+def zip_columns(lists: Mapping[str, list[Any]]) -> list[dict[str, Any]]:
+    if len({len(values) for values in lists.values()}) > 1:
+        lengths = ", ".join(f"{len(values):,} {name}" for name, values in lists.items())
+        raise InputError(f"The lists differ in length: {lengths}. Give one item a story in each.")
+    return [dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)]
+
+
+def _plain(value: Any, depth: int = 0) -> Any:
+    if hasattr(value, "tolist") or hasattr(value, "as_py"):
+        value = value.tolist() if hasattr(value, "tolist") else value.as_py()
+    # Anything deeper than a row's references is left for the limits to judge.
+    if depth < 4 and isinstance(value, Mapping):
+        return {str(key): _plain(item, depth + 1) for key, item in value.items()}
+    if depth < 4 and isinstance(value, list | tuple):
+        return [_plain(item, depth + 1) for item in value]
+    return None if type(value).__name__ == "NAType" else value
+
+
+def _file_rows(path: str, name: str, columns: Columns) -> list[Row]:
+    data = read_bytes(path, name)
+    if (rows := read_binary(data, name, columns)) is not None:
+        return rows
+    text, suffix = Text(data, name), Path(path.lower().removesuffix(".gz")).suffix
+    head = text.head()
+    if suffix in _JSON_SUFFIXES or _JSON_START.match(head):
+        return collect(json_rows(text), name)
+    delimiter, known = find_delimiter(head, columns)
+    first_line = re.split(r"[\r\n]", head.lstrip(), maxsplit=1)[0]
+    if suffix in _TABLE_SUFFIXES or known > 1 or columns.count_known(first_line.split("\t")):
+        if known <= 1 and suffix != ".csv" and ("\t" in first_line or suffix):
+            delimiter = "\t"
+        return collect(delimited_rows(text, delimiter, columns), name)
+    return collect(_plain_rows(text), name)
+
+
+def _plain_rows(text: Text) -> Iterator[Row]:
+    for number, line in enumerate(text.lines(), 1):
+        yield Row({"prediction": line}, text.place(number))

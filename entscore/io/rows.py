@@ -1,0 +1,28 @@
+"""A row as a file gave it, before any of its values is understood."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from entscore.io import limits
+
+
+class Row(NamedTuple):
+    values: dict[str, Any]
+    place: str
+    # A cell of a table is always text, so a list or a number in it has to be parsed.
+    from_cells: bool = False
+
+
+def row_of(value: Any, place: str) -> Row:
+    """A value that is no mapping is a bare prediction."""
+    limits.check_value(value, place)
+    return Row(value if isinstance(value, dict) else {"prediction": value}, place)
+
+
+def collect(rows: Iterable[Row], name: str) -> list[Row]:
+    collected = []
+    for row in rows:
+        collected.append(row)
+        if len(collected) > limits.MAX_ROWS:
+            raise limits.too_many_rows(name)
+    return collected

@@ -1,0 +1,17 @@
+"""Batches by token budget."""
+
+from collections.abc import Iterator, Sequence
+
+DEFAULT_BATCH_TOKENS = 1024
+
+
+def batches(lengths: Sequence[int], budget: int) -> Iterator[list[int]]:
+    """Indices, longest first, in groups that fit the budget even when padded."""
+    batch: list[int] = []
+    for index in sorted(range(len(lengths)), key=lambda index: -lengths[index]):
+        if batch and (len(batch) + 1) * lengths[batch[0]] > budget:
+            yield batch
+            batch = []
+        batch.append(index)
+    if batch:
+        yield batch

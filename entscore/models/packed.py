@@ -1,0 +1,115 @@
+"""A forward pass for BERT-like encoders that does no work on padding.
+
+Sequences lie end to end in one matrix. Only attention needs to know where each begins.
+"""
+
+from collections.abc import Sequence
+from itertools import accumulate, chain, groupby
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn.functional import scaled_dot_product_attention
+from torch.nn.utils.rnn import pad_sequence
+
+_PACKABLE = {"bert", "roberta", "xlm-roberta"}
+
+
+class Tokens(NamedTuple):
+    ids: list[int]
+    type_ids: list[int]
+    was_cut: bool = False
+
+
+def classify(model: Any, batch: Sequence[Tokens]) -> Tensor:
+    """A sequence classifier's logits, one row for each sequence."""
+    if not _is_packable(model.config):
+        return model(**_padded(model, batch)).logits
+    encoder = model.base_model
+    first = hidden_at(encoder, batch, [0] * len(batch))[:, None]
+    if encoder.pooler is not None:
+        first = model.dropout(encoder.pooler(first))
+    return model.classifier(first)
+
+
+def hidden_at(encoder: Any, batch: Sequence[Tokens], positions: Sequence[int]) -> Tensor:
+    """One token's last hidden state for each sequence. Only those go through the last block."""
+    lengths = [len(tokens.ids) for tokens in batch]
+    hidden = _embed(encoder, batch)
+    *blocks, last = encoder.encoder.layer
+    for block in blocks:
+        hidden = _run_block(block, hidden, lengths)
+    starts = accumulate(lengths, initial=0)
+    rows = [start + position for start, position in zip(starts, positions, strict=False)]
+    return _run_block(last, hidden, lengths, rows)
+
+
+def encode(encoder: Any, batch: Sequence[Tokens], layer: int) -> list[Tensor]:
+    """Each sequence's hidden states after `layer` blocks."""
+    lengths = [len(tokens.ids) for tokens in batch]
+    if not _is_packable(encoder.config):
+        padded = encoder(**_padded(encoder, batch), output_hidden_states=True).hidden_states[layer]
+        return [states[:length] for states, length in zip(padded, lengths, strict=True)]
+    hidden = _embed(encoder, batch)
+    for block in encoder.encoder.layer[:layer]:
+        hidden = _run_block(block, hidden, lengths)
+    return list(hidden.split(lengths))
+
+
+def _is_packable(config: Any) -> bool:
+    positions = getattr(config, "position_embedding_type", "absolute")
+    return config.model_type in _PACKABLE and positions == "absolute" and not config.is_decoder
+
+
+def _padded(model: Any, batch: Sequence[Tokens]) -> dict[str, Tensor]:
+    def pad(rows: list[list[int]], value: int) -> Tensor:
+        tensors = [torch.tensor(row, device=model.device) for row in rows]
+        return pad_sequence(tensors, batch_first=True, padding_value=value)
+
+    inputs = {
+        "input_ids": pad([tokens.ids for tokens in batch], model.config.pad_token_id or 0),
+        "attention_mask": pad([[1] * len(tokens.ids) for tokens in batch], 0),
+    }
+    if getattr(model.config, "type_vocab_size", 0) > 1:
+        inputs["token_type_ids"] = pad([tokens.type_ids for tokens in batch], 0)
+    return inputs
+
+
+def _embed(encoder: Any, batch: Sequence[Tokens]) -> Tensor:
+    def joined(rows: Any) -> Tensor:
+        return torch.tensor([list(chain.from_iterable(rows))], device=encoder.device)
+
+    # RoBERTa counts positions from just past its padding id.
+    start = getattr(encoder.embeddings, "padding_idx", -1) + 1
+    type_ids = joined(tokens.type_ids for tokens in batch)
+    return encoder.embeddings(
+        input_ids=joined(tokens.ids for tokens in batch),
+        token_type_ids=type_ids.clamp(max=encoder.config.type_vocab_size - 1),
+        position_ids=joined(range(start, start + len(tokens.ids)) for tokens in batch),
+    )[0]
+
+
+def _run_block(
+    block: Any, hidden: Tensor, lengths: list[int], rows: list[int] | None = None
+) -> Tensor:
+    attention = block.attention.self
+    asking = hidden[rows] if rows else hidden
+    # Neighbours of equal length share one attention call.
+    runs = [(length, len(list(run))) for length, run in groupby(lengths)]
+    sizes = [length * count for length, count in runs]
+    counts = [count for _, count in runs]
+    head_shape = (attention.num_attention_heads, attention.attention_head_size)
+    mixed = []
+    for count, *parts in zip(
+        counts,
+        attention.query(asking).split(counts if rows else sizes),
+        attention.key(hidden).split(sizes),
+        attention.value(hidden).split(sizes),
+        strict=True,
+    ):
+        query, key, value = (part.view(count, -1, *head_shape).transpose(1, 2) for part in parts)
+        dropout = attention.dropout.p if attention.training else 0.0
+        heads = scaled_dot_product_attention(query, key, value, dropout_p=dropout)
+        mixed.append(heads.transpose(1, 2).reshape(-1, attention.all_head_size))
+    attended = block.attention.output(torch.cat(mixed), asking)
+    return block.output(block.intermediate(attended), attended)

@@ -1,0 +1,74 @@
+"""Bootstrap intervals and paired tests for any score that is a function of summed rows."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from entscore.stats.arrays import Estimate, Floats
+
+Score = Callable[[Floats], Floats]
+_CELLS_AT_ONCE = 500_000
+# Sums taken in another order differ by about this much, and such a tie must count as a tie.
+TIE = 1e-9
+
+
+def bootstrap_totals(tables: Sequence[Floats], resamples: int, seed: int) -> list[Floats]:
+    """Each table's column sums on the same resamples of its rows."""
+    rng, count = np.random.default_rng(seed), len(tables[0])
+
+    def draw(size: int) -> Floats:
+        picks = rng.integers(count, size=(size, count)) + count * np.arange(size)[:, None]
+        return np.bincount(picks.ravel(), minlength=size * count).reshape(size, count).astype(float)
+
+    return _weighted_sums(tables, resamples, draw)
+
+
+def swapped_totals(tables: Sequence[Floats], resamples: int, seed: int) -> list[Floats]:
+    """Each table's column sums over the same random halves of its rows."""
+    rng, count = np.random.default_rng(seed), len(tables[0])
+    return _weighted_sums(tables, resamples, lambda size: (rng.random((size, count)) < 0.5) * 1.0)
+
+
+def _weighted_sums(
+    tables: Sequence[Floats], resamples: int, draw: Callable[[int], Floats]
+) -> list[Floats]:
+    joined = np.hstack(tables)
+    sums = np.vstack([draw(size) @ joined for size in _chunks(resamples, len(joined))])
+    return np.hsplit(sums, np.cumsum([table.shape[1] for table in tables[:-1]], dtype=int))
+
+
+def _chunks(resamples: int, count: int) -> Iterator[int]:
+    size = max(1, _CELLS_AT_ONCE // count)
+    return (min(size, resamples - done) for done in range(0, resamples, size))
+
+
+def interval(value: float, resampled: Floats) -> Estimate:
+    """The 95% percentile interval. Resamples on which the score is undefined are left out."""
+    defined = resampled[np.isfinite(resampled)]
+    low, high = np.percentile(defined, [2.5, 97.5]) if len(defined) else (np.nan, np.nan)
+    return Estimate(float(value), float(low), float(high))
+
+
+def two_sided_p(observed: float, under_null: Floats) -> float:
+    """Ties count as extreme, so that identical systems get p = 1."""
+    defined = under_null[np.isfinite(under_null)]
+    return float(((np.abs(defined) >= abs(observed) - TIE).sum() + 1) / (len(defined) + 1))
+
+
+def bootstrap_p(difference: float, resampled_differences: Floats) -> float:
+    return two_sided_p(difference, resampled_differences - difference)
+
+
+def randomisation_p(score: Score, totals: Floats, swapped: tuple[Floats, Floats]) -> float:
+    """`totals` has a row for each of two systems; `swapped` the sums that change sides."""
+    moved = swapped[1] - swapped[0]
+    first, second = score(totals)
+    return two_sided_p(second - first, score(totals[1] - moved) - score(totals[0] + moved))
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    order = np.argsort(p_values)
+    adjusted = np.empty(len(order))
+    scaled = np.array(p_values)[order] * np.arange(len(order), 0, -1)
+    adjusted[order] = np.minimum(1, np.maximum.accumulate(scaled))
+    return adjusted.tolist()

@@ -1,0 +1,63 @@
+"""Story and System: the values that pass between the layers."""
+
+from dataclasses import dataclass, field
+
+from entscore.hashing import SHORT, digest
+from entscore.text import split_sentences
+
+
+@dataclass(frozen=True)
+class Story:
+    """A story with a changed second sentence. A part that is not known is empty."""
+
+    premise: str = ""
+    initial: str = ""
+    counterfactual: str = ""
+    original_ending: str = ""
+    references: tuple[str, ...] = ()
+    story_id: str = ""
+    given_sentences: tuple[str, ...] = field(default=(), compare=False)
+    place: str = field(default="", compare=False)
+
+    @property
+    def context(self) -> str:
+        """What a rewritten ending must fit."""
+        return f"{self.premise} {self.counterfactual}".strip() if self.counterfactual else ""
+
+    @property
+    def initial_context(self) -> str:
+        return f"{self.premise} {self.initial}".strip() if self.initial else ""
+
+    @property
+    def original_sentences(self) -> tuple[str, ...]:
+        return self.given_sentences or tuple(split_sentences(self.original_ending))
+
+    @property
+    def key(self) -> str:
+        """The story's id, or else a hash of its text."""
+        return self.story_id or digest([self.context, self.original_ending])[:SHORT]
+
+    @property
+    def content(self) -> tuple[str, str, list[str]]:
+        """All that a score can depend on. It orders stories whatever their ids or rows' order."""
+        return self.context, self.original_ending, sorted(self.references)
+
+
+@dataclass(frozen=True)
+class System:
+    """One prediction for each of some stories."""
+
+    name: str
+    stories: tuple[Story, ...]
+    predictions: tuple[str, ...]
+    used_judge: bool = False
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Endings to choose among, for one story."""
+
+    story: Story
+    texts: tuple[str, ...]
+    logprobs: tuple[float, ...] | None = None
+    used_judge: bool = False

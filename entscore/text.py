@@ -1,0 +1,43 @@
+"""Plain-text helpers shared by the readers, the metrics and the systems."""
+
+import re
+import unicodedata
+
+_SENTENCE_BREAK = re.compile(r"""[.!?]+["'\u201d\u2019)]* (?=["'\u201c\u2018(]*[A-Z0-9])""")
+_ABBREVIATION = re.compile(r"\b(?:Mr|Mrs|Ms|Dr|Prof|St|Mt|Jr|Sr|vs|[A-HJ-Z])\. $")
+_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b"))
+
+
+def tidy(text: str) -> str:
+    """Normalise spacing and accents, which move a model's score but not a text's meaning."""
+    return " ".join(unicodedata.normalize("NFC", text).translate(_INVISIBLE).split())
+
+
+def is_blank(text: str) -> bool:
+    """Whether a text has no letter or digit. Such a prediction counts as empty."""
+    return not any(character.isalnum() for character in text)
+
+
+def fingerprint(text: str) -> str:
+    """The letters and digits of a text, for matching across case and punctuation."""
+    return "".join(filter(str.isalnum, text.casefold()))
+
+
+def split_sentences(text: str) -> list[str]:
+    """Split tidy English text, so that joining the parts with spaces gives it back."""
+    sentences, start = [], 0
+    for match in _SENTENCE_BREAK.finditer(text):
+        if not _ABBREVIATION.search(text, max(start, match.end() - 8), match.end()):
+            sentences.append(text[start : match.end() - 1])
+            start = match.end()
+    return [*sentences, text[start:]] if text else []
+
+
+def count_of(number: int, singular: str, plural: str | None = None) -> str:
+    return f"{number:,} {singular if number == 1 else plural or singular + 's'}"
+
+
+def quoted(value: object, width: int = 60) -> str:
+    """A user's value, short enough for a message."""
+    text = repr(value)
+    return text if len(text) <= width else f"{text[: width - 3]}..."
