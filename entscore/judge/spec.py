@@ -1,0 +1,99 @@
+"""What `--judge` names, worked out without loading a model."""
+
+import os
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from entscore.errors import InputError
+from entscore.hashing import SHORT, digest
+from entscore.judge.folder import MANIFEST, Manifest, read_manifest
+from entscore.models.source import ModelSource, find_model
+from entscore.text import fingerprint
+
+SHIPPED = Path(__file__).parent / "weights"
+DEFAULT_JUDGE = "large"
+_YES_NAMES = {"yes", "entailment", "entailed", "entail", "entails"}
+_NLI_NAMES = {"contradiction", "neutral", "notentailment", "nonentailment"}
+_AUTHORS_ARCHITECTURE = "RobertaClassifier"
+_AUTHORS_YES = 2
+
+
+@dataclass(frozen=True)
+class JudgeSpec:
+    name: str
+    model: ModelSource
+    yes_labels: tuple[int, ...]
+    manifest: Manifest | None = None
+    folder: Path | None = None
+    warning: str = ""
+
+    @property
+    def calibration(self) -> tuple[float, float]:
+        return (self.manifest.scale, self.manifest.bias) if self.manifest else (1.0, 0.0)
+
+    @cached_property
+    def hash(self) -> str:
+        """Everything that decides a score, and nothing else: not the name, nor the place."""
+        trained = [self.manifest.weights, self.manifest.lora_scale] if self.manifest else []
+        return digest([self.model.version, self.yes_labels, self.calibration, trained])[:SHORT]
+
+
+def shipped_judges() -> dict[str, Path]:
+    """Each numbered judge, and each family's name for its newest."""
+    folders = sorted(SHIPPED.glob("*-v*"), key=lambda path: int(path.name.rpartition("-v")[2]))
+    return {name: path for path in folders for name in (path.name.rpartition("-v")[0], path.name)}
+
+
+def find_judge(judge: str | os.PathLike[str] | None, label: str | int | None = None) -> JudgeSpec:
+    name = DEFAULT_JUDGE if judge is None else os.fspath(judge)
+    shipped = shipped_judges() if judge is None or isinstance(judge, str) else {}
+    folder = shipped.get(name, Path(os.path.expanduser(name)))
+    if os.path.exists(folder / MANIFEST):
+        if label is not None:
+            raise InputError(f"The judge '{name}' names its own yes label. Drop --judge-label.")
+        manifest = read_manifest(folder)
+        model = find_model(manifest.backbone, manifest.revision)
+        shown = folder.name if name in shipped else "local"
+        return JudgeSpec(shown, model, tuple(manifest.yes_labels), manifest, folder)
+    if re.fullmatch(r"(large|base)(-v\d+)?", name) and not folder.is_dir():
+        raise InputError(f"This release has no judge '{name}'. It ships {', '.join(shipped)}.")
+    model = find_model(name)
+    labels = _label_names(model)
+    warning = ""
+    if _NLI_NAMES & set(map(fingerprint, labels)):
+        warning = (
+            f"{name} is a plain NLI model, and no EntScore judge: it was not trained on story "
+            "endings, and its scores say little about them."
+        )
+    return JudgeSpec(model.label, model, (_yes_label(model, labels, label),), warning=warning)
+
+
+def has_authors_layout(model: ModelSource) -> bool:
+    unnamed = _label_names(model) == ["LABEL_0", "LABEL_1", "LABEL_2"]
+    return unnamed and model.config.get("architectures") == [_AUTHORS_ARCHITECTURE]
+
+
+def _label_names(model: ModelSource) -> list[str]:
+    config = model.config
+    if named := config.get("id2label"):
+        return [str(named[index]) for index in sorted(named, key=int)]
+    count = config.get("num_labels") or config.get("_num_labels") or 2
+    return [f"LABEL_{index}" for index in range(count)]
+
+
+def _yes_label(model: ModelSource, labels: list[str], chosen: str | int | None) -> int:
+    listed = ", ".join(f"{index} ({name})" for index, name in enumerate(labels))
+    if len(labels) < 2:
+        raise InputError(f"{model.name}: a judge needs two labels or more, and this has {listed}.")
+    wanted = _YES_NAMES if chosen is None else {fingerprint(str(chosen))}
+    matches = [index for index, name in enumerate(labels) if fingerprint(name) in wanted]
+    if len(matches) == 1:
+        return matches[0]
+    if chosen is None and has_authors_layout(model):
+        return _AUTHORS_YES
+    if str(chosen) in map(str, range(len(labels))):
+        return int(str(chosen))
+    trouble = "cannot tell which label means yes" if chosen is None else f"no label '{chosen}'"
+    raise InputError(f"{model.name}: {trouble}. Choose with --judge-label from {listed}.")

@@ -1,0 +1,101 @@
+"""The evaluate-style object that `entscore.load` returns."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+from entscore.errors import InputError
+from entscore.io.columns import Columns
+from entscore.io.fields import Fields
+from entscore.io.predictions import handle_wrapping
+from entscore.io.reader import as_list, zip_columns
+from entscore.io.rows import row_of
+from entscore.notes import Notes
+from entscore.scorer import Entrant, Scorer
+from entscore.settings import Settings
+from entscore.stories import Story, System
+
+_FIELDS = {
+    "predictions": "prediction",
+    "references": "references",
+    "contexts": "context",
+    "original_endings": "original_ending",
+}
+Column = Iterable[Any] | None
+
+
+def read_batch(notes: Notes, **inputs: Column) -> list[tuple[Story, str]]:
+    """Parallel lists to (story, prediction), checked as a file's rows are."""
+    if inputs["predictions"] is None:
+        raise InputError("predictions is missing: give a list with one ending a story.")
+    lists = {name: as_list(values, name) for name, values in inputs.items() if values is not None}
+    columns, batch = Columns(), []
+    for index, values in enumerate(zip_columns(lists)):
+        row = row_of({_FIELDS[name]: value for name, value in values.items()}, f"item {index}")
+        fields = Fields(row, columns, notes)
+        batch.append((fields.story(), fields.prediction()))
+    return batch
+
+
+class Metric:
+    """Scores lists of endings. Its models load on first use and stay loaded."""
+
+    def __init__(
+        self, metrics: str | Iterable[str] | None = None, *, clean: bool = False, **settings: Any
+    ) -> None:
+        self._scorer = Scorer(metrics, Settings(**settings))
+        self._clean = clean
+        self._added: list[tuple[Story, str]] = []
+
+    def add_batch(
+        self,
+        *,
+        predictions: Iterable[Any],
+        references: Column = None,
+        contexts: Column = None,
+        original_endings: Column = None,
+    ) -> None:
+        """Keep stories for the next `compute`. A batch that is refused adds nothing."""
+        self._added += read_batch(
+            Notes(),
+            predictions=predictions,
+            references=references,
+            contexts=contexts,
+            original_endings=original_endings,
+        )
+
+    def compute(
+        self,
+        *,
+        predictions: Column = None,
+        references: Column = None,
+        contexts: Column = None,
+        original_endings: Column = None,
+    ) -> dict[str, Any]:
+        """Score what was added and what is given here, each item as a story of its own.
+
+        Returns each metric's corpus score, `signature`, `per_story` and `warnings`. A metric that
+        lacks its input is left out. After an error, what was added is still there.
+        """
+        notes, batch = Notes(), self._added
+        inputs = dict(
+            zip(_FIELDS, (predictions, references, contexts, original_endings), strict=True)
+        )
+        if any(values is not None for values in inputs.values()):
+            batch = batch + read_batch(notes, **inputs)
+        if not batch:
+            raise InputError("There is nothing to score. Give predictions, or call add_batch.")
+        stories = tuple(replace(story, place=f"item {i}") for i, (story, _) in enumerate(batch))
+        system = System("predictions", stories, tuple(prediction for _, prediction in batch))
+        system = handle_wrapping(system, self._clean, notes)
+        metrics = self._scorer.computable(stories, notes, insist=False)
+        other = {"input": {"clean": "yes"}} if self._clean else {}
+        signature = self._scorer.signature(stories, metrics, other)
+        [measured] = self._scorer.measure([Entrant.of(system)], metrics, notes)
+        self._added = []
+        return {
+            **{name: measured.score(name) for name in metrics},
+            "signature": str(signature),
+            "per_story": {name: scores.tolist() for name, scores in measured.story_scores.items()},
+            "warnings": notes.messages,
+        }

@@ -1,0 +1,75 @@
+"""The bert-score package's layers and baselines, read without importing it (and so torch)."""
+
+import ast
+import csv
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+from entscore.errors import InputError
+from entscore.models.source import ModelSource
+
+# A saved folder forgets its model's name, so common ones are known by their shape.
+_NAME_BY_SHAPE = {
+    ("bert", 12, 768, 30522): "bert-base-uncased",
+    ("bert", 24, 1024, 30522): "bert-large-uncased",
+    ("bert", 12, 768, 119547): "bert-base-multilingual-cased",
+    ("roberta", 6, 768, 50265): "distilroberta-base",
+    ("roberta", 12, 768, 50265): "roberta-base",
+    ("roberta", 24, 1024, 50265): "roberta-large",
+    ("xlm-roberta", 12, 768, 250002): "xlm-roberta-base",
+    ("xlm-roberta", 24, 1024, 250002): "xlm-roberta-large",
+    ("distilbert", 6, 768, 30522): "distilbert-base-uncased",
+}
+
+
+def default_layer(model: ModelSource) -> int:
+    name = _table_name(model)
+    if name is None:
+        raise InputError(f"{model.name}: bert-score lists no layer for it. Give --bertscore-layer.")
+    return _layers()[name]
+
+
+def baseline(model: ModelSource, layer: int) -> float:
+    """The F1 of unrelated English sentences."""
+    path = _package() / "rescale_baseline" / "en" / f"{_table_name(model)}.tsv"
+    if not path.is_file():
+        raise InputError(f"{model.name}: bert-score has no baseline for it. Drop --rescale.")
+    with path.open(encoding="utf-8") as file:
+        return next(float(row["F"]) for row in csv.DictReader(file) if int(row["LAYER"]) == layer)
+
+
+def depth(model: ModelSource) -> int | None:
+    keys = ("num_hidden_layers", "n_layers", "n_layer", "num_layers", "encoder_layers")
+    return next((model.config[key] for key in keys if key in model.config), None)
+
+
+def _table_name(model: ModelSource) -> str | None:
+    config = model.config
+    given = [model.name] if model.revision else [config.get("_name_or_path", ""), model.name]
+    names = [name for path in given for name in (path, Path(path).name)]
+    if not model.revision:
+        names += [name for name in _layers() if Path(name).name == model.folder.name]
+        width = config.get("hidden_size", config.get("dim"))
+        shape = (config.get("model_type", ""), depth(model), width, config.get("vocab_size"))
+        name = next((name for known, name in _NAME_BY_SHAPE.items() if known == shape), "")
+        is_nli = "CONTRADICTION" in config.get("label2id", {})
+        names.append(f"{name}-mnli" if is_nli else name)
+    return next((name for name in names if name in _layers()), None)
+
+
+def _package() -> Path:
+    spec = find_spec("bert_score")
+    if spec is None or spec.origin is None:
+        raise InputError("BERTScore needs the bert-score package. Install it.")
+    return Path(spec.origin).parent
+
+
+@cache
+def _layers() -> dict[str, int]:
+    module = ast.parse((_package() / "utils.py").read_text(encoding="utf-8"))
+    return next(
+        ast.literal_eval(node.value)
+        for node in module.body
+        if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == "model2layers"
+    )

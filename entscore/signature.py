@@ -1,0 +1,53 @@
+"""The record of what ran, and the key that says which scores may be ranked together."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from entscore._version import __version__
+from entscore.hashing import SHORT, digest
+from entscore.stories import Story
+
+# Names and library versions are shown, but hashes and revisions decide what compares.
+_INFORMATIVE = {"judge", "model", "sacrebleu"}
+
+Parts = Mapping[str, Mapping[str, str]]
+
+
+@dataclass(frozen=True)
+class Signature:
+    """`decisive` holds the stories and the metrics; `other` what else ran."""
+
+    decisive: Parts
+    other: Parts
+
+    @property
+    def key(self) -> str:
+        settings = {
+            name: {key: value for key, value in part.items() if key not in _INFORMATIVE}
+            for name, part in self.decisive.items()
+        }
+        return digest(settings)[:SHORT]
+
+    def __str__(self) -> str:
+        parts = [
+            f"{name}:{','.join(f'{key}={value}' for key, value in part.items())}"
+            for name, part in {**self.decisive, **self.other}.items()
+        ]
+        return "|".join([f"version:{__version__}", f"key:{self.key}", *parts])
+
+
+def describe_stories(stories: Sequence[Story], fields: set[str]) -> dict[str, str]:
+    """The count, and a hash of the fields that were scored against, in no particular order."""
+    contents = [
+        [
+            story.context if "context" in fields else "",
+            story.original_ending if "original_ending" in fields else "",
+            sorted(story.references) if "references" in fields else [],
+        ]
+        for story in stories
+    ]
+    described = {"n": str(len(stories))}
+    if "references" in fields:
+        counts = sorted({len(story.references) for story in stories})
+        described["refs"] = "-".join(map(str, dict.fromkeys([counts[0], counts[-1]])))
+    return {**described, "hash": digest(sorted(contents))[:SHORT]}
