@@ -1,0 +1,65 @@
+"""The stories that a recipe trains on."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from entscore.errors import InputError
+from entscore.hashing import digest
+from entscore.io import downloads
+from entscore.io.data import read_stories
+from entscore.io.raw import Text, read_bytes
+from entscore.notes import Notes
+from entscore.stories import Story
+from entscore.text import count_of, fingerprint, split_sentences
+from entscore.training.pairs import contradicts_itself
+from entscore.training.recipe import Data
+
+_HASH_LIST = ".sha256"
+
+
+def premise_hash(story: Story) -> str:
+    """A story with no premise of its own is known by the first sentence that it has."""
+    told = story.premise or (story.original_ending if story.initial else story.context)
+    first = story.premise or next(iter(split_sentences(told)), "")
+    return digest(fingerprint(first))[:16]
+
+
+def check_complete(stories: Sequence[Story]) -> None:
+    for story in stories:
+        for field in ("initial", "counterfactual", "original_ending", "references"):
+            if not getattr(story, field):
+                raise InputError(
+                    f"{story.place}: no {field}. The four pairs need initial, counterfactual, "
+                    "original_ending and an edited ending."
+                )
+
+
+def load_corpus(
+    data: Data, folder: Path, notes: Notes, tell: Callable[[str], None]
+) -> tuple[list[Story], list[Story]]:
+    """The usable training stories, and the dev stories. Paths are relative to `folder`."""
+
+    def place(name: str) -> str:
+        return name if name in downloads.FILES else str(folder / Path(name).expanduser())
+
+    stories, dev = read_stories(place(data.train), notes), read_stories(place(data.dev), notes)
+    check_complete([*stories, *dev])
+    held_out = {premise for name in data.held_out for premise in _premises(place(name), notes)}
+    unseen = [story for story in stories if premise_hash(story) not in held_out]
+    usable = [story for story in unseen if not (data.drop_unchanged and contradicts_itself(story))]
+    tell(
+        f"Read {count_of(len(stories), 'training story', 'training stories')}. Dropped "
+        f"{len(stories) - len(unseen):,} whose premise is held out, and "
+        f"{len(unseen) - len(usable):,} whose edit changes nothing. {len(usable):,} remain."
+    )
+    if not usable:
+        raise InputError(f"{data.train}: no story is left to train on. Check data.held_out.")
+    if shared := len(set(map(premise_hash, usable)) & set(map(premise_hash, dev))):
+        notes.add(f"{count_of(shared, 'dev premise')} also in training. List dev under held_out.")
+    return usable[: data.limit], dev
+
+
+def _premises(source: str, notes: Notes) -> set[str]:
+    if source.endswith(_HASH_LIST):
+        return {line.strip() for line in Text(read_bytes(source, source), source).lines()}
+    return set(map(premise_hash, read_stories(source, notes)))

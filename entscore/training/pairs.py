@@ -1,0 +1,93 @@
+"""Stories to labelled (context, ending) pairs."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from random import Random
+from typing import NamedTuple
+
+from entscore.stories import Story
+from entscore.text import fingerprint, split_sentences
+from entscore.training.recipe import Generated
+from entscore.training.tricks import Tricks
+from entscore.training.wordings import TRAINING
+
+KINDS = (
+    "initial + original",
+    "counterfactual + original",
+    "initial + edited",
+    "counterfactual + edited",
+)
+YES, NO = (0, 3), (1, 2)
+
+
+class Pair(NamedTuple):
+    context: str
+    ending: str
+    label: bool
+
+
+def four_pairs(story: Story) -> list[Pair]:
+    """The paper's pairs, in the order of KINDS."""
+    original, edited = story.original_ending, story.references[0]
+    return [
+        Pair(story.initial_context, original, True),
+        Pair(story.context, original, False),
+        Pair(story.initial_context, edited, False),
+        Pair(story.context, edited, True),
+    ]
+
+
+def contradicts_itself(story: Story) -> bool:
+    """Whether the four pairs would give one text both labels."""
+    same_ending = fingerprint(story.original_ending) == fingerprint(story.references[0])
+    return same_ending or fingerprint(story.initial) == fingerprint(story.counterfactual)
+
+
+def training_pairs(
+    story: Story, pool: Sequence[Story], shares: Generated, rng: Random
+) -> list[Pair]:
+    """The four pairs, some of them reworded under the same label, and at times a fifth "no"."""
+    tricks = Tricks(TRAINING, rng)
+    if rng.random() < shares.shortened:
+        story = _shorten(story, rng)
+    pairs = four_pairs(story)
+    for index, second in enumerate([story.initial, story.counterfactual] * 2):
+        if rng.random() < shares.restated:
+            ending = tricks.restate(pairs[index].ending, story.premise, second)
+            pairs[index] = pairs[index]._replace(ending=ending)
+    if rng.random() < shares.non_endings:
+        pairs.append(_non_ending(story, rng.choice(pool), tricks, rng))
+    return pairs
+
+
+def _shorten(story: Story, rng: Random) -> Story:
+    """Drop sentences that both endings share. Without this, every short ending would be a "no"."""
+    original, edited = split_sentences(story.original_ending), split_sentences(story.references[0])
+    if len(original) != len(edited) or original == edited:
+        return story
+    kept = [(a, b) for a, b in zip(original, edited, strict=True) if a != b or rng.random() < 0.2]
+    shorter, shorter_edited = (" ".join(side) for side in zip(*kept, strict=True))
+    return replace(story, original_ending=shorter, references=(shorter_edited,))
+
+
+def _non_ending(story: Story, other: Story, tricks: Tricks, rng: Random) -> Pair:
+    premise = story.premise
+    context, second, fitting = rng.choice(
+        [
+            (story.initial_context, story.initial, story.original_ending),
+            (story.context, story.counterfactual, story.references[0]),
+        ]
+    )
+    kind = rng.choices(["echo", "borrow", "filler", "shuffle", "repeat"], [30, 25, 20, 13, 12])[0]
+    # The same premise recurs with other counterfactuals, and its ending may well fit.
+    if kind == "echo" or (kind == "borrow" and other.premise == premise):
+        return Pair(context, tricks.echo(premise, second), False)
+    if kind == "borrow":
+        text = tricks.borrow(other.original_ending, other.premise, premise)
+    elif kind == "filler":
+        text = tricks.filler(premise)
+    else:
+        text = tricks.shuffle(fitting) if kind == "shuffle" else tricks.repeat(fitting)
+    if rng.random() < 0.2:
+        text = tricks.restate(text, premise, second)
+    return Pair(context, text, False)

@@ -1,0 +1,92 @@
+"""A training recipe, read from TOML."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from entscore.errors import InputError
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Count = Annotated[int, Field(ge=1)]
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+
+
+class Model(_Section):
+    backbone: str
+    revision: str | None = None
+    max_tokens: Annotated[int, Field(ge=8)] = 128
+    dropout: Share = 0.0
+
+
+class Lora(_Section):
+    rank: Count = 8
+    scale: Annotated[float, Field(gt=0)] = 2.0
+    top_blocks: Count | None = None
+
+
+class Data(_Section):
+    train: str
+    dev: str
+    held_out: list[str] = []
+    drop_unchanged: bool = True
+    limit: Count | None = None
+
+
+class Generated(_Section):
+    non_endings: Share = 0.0
+    restated: Share = 0.0
+    shortened: Share = 0.0
+
+
+class Steps(_Section):
+    seed: Annotated[int, Field(ge=0)] = 0
+    epochs: Count = 1
+    stories_per_step: Count = 4
+    learning_rate: Annotated[float, Field(gt=0)] = 2e-4
+    warmup: Annotated[int, Field(ge=0)] = 0
+    weight_decay: Share = 0.0
+    ranking_weight: Annotated[float, Field(ge=0)] = 0.0
+    averaging: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    int8: bool = False
+    checkpoint_every: Count = 10
+
+
+class Dev(_Section):
+    every: Count | None = None
+    stories: Count | None = None
+    select_by: Literal["f1", "accuracy", "auc"] = "f1"
+    calibrate: bool = False
+
+
+class Recipe(_Section):
+    model: Model
+    data: Data
+    lora: Lora | None = None
+    generated: Generated = Generated()
+    steps: Steps = Steps()
+    dev: Dev = Dev()
+
+
+def read_recipe(path: Path) -> Recipe:
+    try:
+        recipe = Recipe.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except OSError as error:
+        raise InputError(f"{path}: cannot read the recipe: {error.strerror}.") from error
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{path}: not TOML in UTF-8: {error}.") from error
+    except ValidationError as error:
+        raise InputError(f"{path}: {describe_faults(error)}.") from error
+    if recipe.steps.int8 and recipe.lora is None:
+        raise InputError(f"{path}: steps.int8 is for frozen weights. Add [lora] or remove it.")
+    return recipe
+
+
+def describe_faults(error: ValidationError) -> str:
+    return "; ".join(
+        f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors()
+    )
