@@ -1,0 +1,138 @@
+"""Reproducible evaluation of counterfactual story rewriting.
+
+The names in `__all__` are the public API. Every submodule is private and may change.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from entscore._version import __version__
+from entscore.errors import EntScoreWarning, InputError
+
+# The rest is imported inside each function, so that the command starts fast.
+if TYPE_CHECKING:
+    from entscore.metric import Metric
+
+__all__ = [
+    "EntScoreWarning",
+    "InputError",
+    "__version__",
+    "compare",
+    "correlate",
+    "evaluate_module",
+    "load",
+    "mbr",
+]
+
+
+def load(
+    metrics: str | Iterable[str] | None = None, *, clean: bool = False, **settings: Any
+) -> "Metric":
+    """An object with `add_batch` and `compute`, for all metrics or the named ones.
+
+    `settings` are judge, judge_label, bertscore_model, bertscore_layer, bertscore_references, idf,
+    rescale, device, precision, batch_tokens and cache, as on the command line.
+    """
+    from entscore.metric import Metric
+
+    return Metric(metrics, clean=clean, **settings)
+
+
+def evaluate_module() -> str:
+    """The path to give to `evaluate.load`."""
+    return str(Path(__file__).parent / "integrations" / "entscore_metric" / "entscore_metric.py")
+
+
+def compare(
+    systems: Mapping[str, Any],
+    *,
+    data: Any = None,
+    metrics: str | Iterable[str] | None = None,
+    limit: int | None = None,
+    allow_partial: bool = False,
+    clean: bool = False,
+    columns: Mapping[str, str] | None = None,
+    baselines: bool = False,
+    leave_one_out: bool = False,
+    slices: bool = False,
+    test: str = "bootstrap",
+    resamples: int = 1000,
+    seed: int = 0,
+    **settings: Any,
+) -> dict[str, Any]:
+    """What `entscore eval --format json` prints, with the rows of `--per-story` as `per_story`.
+
+    `systems` maps each name to a path, a list of rows or of endings, a DataFrame or a Dataset.
+    `data` is "test", "dev" or any of those. `settings` are those of `load`.
+    """
+    from entscore.comparison import Resampling
+    from entscore.evaluation import Protocol, evaluate
+    from entscore.io.predictions import Reading, read_systems
+    from entscore.notes import Notes
+    from entscore.scorer import Scorer
+    from entscore.settings import Settings
+
+    if not isinstance(systems, Mapping) or not systems:
+        raise InputError('systems must map names to predictions, as in {"mine": "preds.jsonl"}.')
+    notes, scorer = Notes(), Scorer(metrics, Settings(**settings))
+    protocol = Protocol(baselines, leave_one_out, slices, clean, Resampling(resamples, seed, test))
+    sources = [(str(name), source) for name, source in systems.items()]
+    read = read_systems(sources, Reading(data, limit, allow_partial, clean, columns), notes)
+    evaluation = evaluate(read, scorer, protocol, notes)
+    return {**evaluation.as_json(), "per_story": evaluation.per_story()}
+
+
+def correlate(
+    judgments: Any,
+    *,
+    aspect: str,
+    data: Any = None,
+    metrics: str | Iterable[str] | None = None,
+    level: str = "item",
+    combine: str | None = None,
+    raters: Sequence[str] = (),
+    scores: Sequence[str] | None = None,
+    tie_margin: float | None = None,
+    columns: Mapping[str, str] | None = None,
+    resamples: int = 1000,
+    seed: int = 0,
+    **settings: Any,
+) -> dict[str, Any]:
+    """What `entscore correlate --format json` prints, for a path or a table of judgments."""
+    from entscore import correlation
+    from entscore.comparison import Resampling
+    from entscore.io.judgments import RatedSet
+    from entscore.notes import Notes
+    from entscore.scorer import Scorer
+    from entscore.settings import Settings
+
+    rated = RatedSet(judgments, aspect, data, raters, scores, columns)
+    study = correlation.Study(level, combine, tie_margin, Resampling(resamples, seed))
+    return correlation.correlate(
+        rated, Scorer(metrics, Settings(**settings)), study, Notes()
+    ).result
+
+
+def mbr(
+    candidates: Iterable[Iterable[str]],
+    *,
+    utility: str = "bleu",
+    logprobs: Iterable[Iterable[float]] | None = None,
+    contexts: Iterable[str] | None = None,
+    by_sentence: bool = False,
+    **settings: Any,
+) -> list[str]:
+    """For each story's candidates, the one of minimum Bayes risk. `hmean` needs `contexts`."""
+    from entscore.io.candidates import read_candidates
+    from entscore.io.data import Data
+    from entscore.notes import Notes
+    from entscore.settings import Settings
+    from entscore.systems.mbr import Selector
+
+    notes = Notes()
+    selector = Selector(utility, Settings(**settings), notes)
+    given = {"candidates": candidates, "logprobs": logprobs, "context": contexts}
+    table = {name: values for name, values in given.items() if values is not None}
+    rows = read_candidates(table, Data(None, notes), None, notes, need_context=False)
+    return selector.select(rows, by_sentence)

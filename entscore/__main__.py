@@ -1,0 +1,3 @@
+from entscore.cli import main
+
+main()

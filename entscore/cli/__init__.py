@@ -1,0 +1,47 @@
+"""The `entscore` command. Each subcommand imports the library only when it runs."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+from entscore._version import __version__
+from entscore.cli import audit, cache, correlate, data, evaluate, generate, mbr, train
+from entscore.cli.options import new_app, say
+from entscore.errors import InputError
+
+app = new_app("Evaluate counterfactual story rewriting.")
+app.command("eval")(evaluate.run)
+app.command("correlate")(correlate.run)
+app.command("generate")(generate.run)
+app.command("mbr")(mbr.run)
+app.command("train")(train.run)
+app.command("audit")(audit.run)
+app.add_typer(data.app, name="data")
+app.add_typer(cache.app, name="cache")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"entscore {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main(arguments: list[str] | None = None, command: typer.Typer = app) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        command(arguments)
+    except InputError as error:
+        say(f"error: {error}")
+        sys.exit(2)

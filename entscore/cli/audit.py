@@ -1,0 +1,33 @@
+"""entscore audit"""
+
+from typing import Annotated
+
+import typer
+
+from entscore.cli import options
+from entscore.cli.options import Format
+from entscore.settings import Settings
+
+
+@options.with_settings(*options.JUDGE_SETTINGS)
+def run(
+    settings: Settings,
+    data: options.DataOption = None,
+    limit: options.LimitOption = None,
+    trick_limit: Annotated[
+        int, typer.Option(min=1, help="Try the tricks on only the first N stories.")
+    ] = 300,
+    form: options.FormatOption = Format.table,
+    resamples: options.ResamplesOption = 1000,
+    seed: options.SeedOption = 0,
+) -> None:
+    """Test a judge's accuracy, its calibration, and its resistance to tricks."""
+    from entscore.comparison import Resampling
+    from entscore.io.data import DEFAULT_DATA, read_stories
+    from entscore.report.audit import format_audit
+    from entscore.training.audit import audit
+
+    notes = options.terminal_notes()
+    stories = read_stories(data or DEFAULT_DATA, notes)[:limit]
+    result = audit(stories, trick_limit, settings, Resampling(resamples, seed), notes)
+    print(format_audit(result, form), end="")

@@ -1,0 +1,63 @@
+"""entscore correlate"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from entscore.cli import options
+from entscore.cli.options import Format
+from entscore.io.atomic import check_writable
+from entscore.settings import Settings, check_choice
+
+
+def _names(listed: str) -> list[str]:
+    return [name.strip() for name in listed.split(",") if name.strip()]
+
+
+@options.with_settings()
+def run(
+    judgments: Annotated[str, typer.Argument(help="A file of ratings, or human-annotated-200.")],
+    aspect: Annotated[str, typer.Option(metavar="NAME", help="What was rated, e.g. coherence.")],
+    settings: Settings,
+    data: options.DataOption = None,
+    metrics: options.MetricsOption = None,
+    level: Annotated[
+        str, typer.Option(metavar="item|story|system", help="What is correlated.")
+    ] = "item",
+    combine: Annotated[
+        str | None, typer.Option(metavar="mean|median|majority", help="Default: mean.")
+    ] = None,
+    raters: Annotated[str, typer.Option(metavar="LIST", help="The raters' columns.")] = "",
+    scores: Annotated[
+        str | None,
+        typer.Option(metavar="LIST", help="Your own metrics' columns. Default: the numeric ones."),
+    ] = None,
+    tie_margin: Annotated[
+        float | None, typer.Option(help="For preferences: scores this close are a tie.")
+    ] = None,
+    column: options.ColumnOption = None,
+    form: options.FormatOption = Format.table,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Draw the scores, as png, svg or pdf.")
+    ] = None,
+    resamples: options.ResamplesOption = 1000,
+    seed: options.SeedOption = 0,
+) -> None:
+    """Measure how well each metric agrees with human judgments."""
+    from entscore.comparison import Resampling
+    from entscore.correlation import Study, correlate
+    from entscore.io.judgments import RatedSet
+    from entscore.report.correlation import PLOT_FORMATS, format_correlation, write_plot
+    from entscore.scorer import Scorer
+
+    if plot:
+        check_choice("The suffix of --plot", plot.suffix[1:].lower(), PLOT_FORMATS)
+        check_writable(plot, (judgments,))
+    own = None if scores is None else _names(scores)
+    rated = RatedSet(judgments, aspect, data, _names(raters), own, options.parse_columns(column))
+    study = Study(level, combine, tie_margin, Resampling(resamples, seed))
+    correlation = correlate(rated, Scorer(metrics, settings), study, options.terminal_notes())
+    print(format_correlation(correlation.result, form), end="", flush=True)
+    if plot:
+        write_plot(correlation, plot)

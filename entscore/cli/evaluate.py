@@ -1,0 +1,72 @@
+"""entscore eval"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from entscore.cli import options
+from entscore.cli.options import Format
+from entscore.errors import InputError
+from entscore.io.atomic import check_writable, write_json_lines
+from entscore.settings import Settings
+
+
+@options.with_settings()
+def run(
+    files: Annotated[
+        list[str], typer.Argument(metavar="PREDS...", help="Prediction files, or - for stdin.")
+    ],
+    settings: Settings,
+    data: options.DataOption = None,
+    metrics: options.MetricsOption = None,
+    limit: options.LimitOption = None,
+    allow_partial: Annotated[
+        bool, typer.Option("--allow-partial", help="Score files that cover part of the data.")
+    ] = False,
+    column: options.ColumnOption = None,
+    clean: Annotated[bool, typer.Option("--clean", help="Strip chat-model wrapping.")] = False,
+    form: options.FormatOption = Format.table,
+    per_story: Annotated[
+        Path | None, typer.Option(metavar="FILE.jsonl", help="Write each story's scores here.")
+    ] = None,
+    baselines: Annotated[
+        bool, typer.Option("--baselines", help="Add the copied and the human endings.")
+    ] = False,
+    leave_one_out: Annotated[
+        bool, typer.Option("--leave-one-out", help="Score against all references but one, in turn.")
+    ] = False,
+    slices: Annotated[
+        bool, typer.Option("--slices", help="Split scores by how much the humans edited.")
+    ] = False,
+    test: Annotated[
+        str, typer.Option(metavar="bootstrap|randomisation", help="The paired test.")
+    ] = "bootstrap",
+    resamples: options.ResamplesOption = 1000,
+    seed: options.SeedOption = 0,
+) -> None:
+    """Score rewritten endings, and compare systems with the first."""
+    from entscore.comparison import Resampling
+    from entscore.evaluation import Protocol, evaluate
+    from entscore.io.predictions import Reading, read_systems
+    from entscore.models.workers import Workers
+    from entscore.report.scores import format_evaluation
+    from entscore.scorer import Scorer
+
+    outputs = [path for path in (per_story,) if path]
+    for path in outputs:
+        check_writable(path, (*files, data or ""))
+    if [*files, data].count("-") > 1:
+        raise InputError("Standard input can be read only once. Put the other rows in a file.")
+    notes, workers = options.terminal_notes(), Workers.launched(settings.device)
+    scorer = Scorer(metrics, settings, workers)
+    protocol = Protocol(baselines, leave_one_out, slices, clean, Resampling(resamples, seed, test))
+    reading = Reading(data, limit, allow_partial, clean, options.parse_columns(column))
+    systems = read_systems([(None, file) for file in files], reading, notes)
+    evaluation = evaluate(systems, scorer, protocol, notes)
+    if not workers.is_writer:
+        return
+    # The result is printed first, so that a full disk cannot lose it.
+    print(format_evaluation(evaluation, form), end="", flush=True)
+    if per_story:
+        write_json_lines(per_story, evaluation.per_story())

@@ -1,0 +1,46 @@
+"""entscore mbr"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from entscore.cli import options
+from entscore.io.atomic import check_writable, write_json_lines
+from entscore.settings import Settings
+
+
+@options.with_settings(*options.JUDGE_SETTINGS, "bertscore_model", "bertscore_layer", "rescale")
+def run(
+    candidates: Annotated[str, typer.Argument(help="Rows with `candidates`, or - for stdin.")],
+    output: Annotated[Path, typer.Option(metavar="FILE.jsonl", help="Where the choices go.")],
+    settings: Settings,
+    utility: Annotated[
+        str, typer.Option(metavar="bleu|bertscore|exact|hmean", help="What to maximise.")
+    ] = "bleu",
+    by_sentence: Annotated[
+        bool, typer.Option("--by-sentence", help="Choose each sentence apart.")
+    ] = False,
+    data: options.DataOption = None,
+    column: options.ColumnOption = None,
+) -> None:
+    """Choose among each story's candidates by minimum Bayes risk."""
+    from entscore._version import __version__
+    from entscore.io.candidates import read_candidates
+    from entscore.io.data import Data
+    from entscore.systems.mbr import Selector
+    from entscore.systems.output import Output, output_row
+
+    check_writable(output, (candidates, data or ""))
+    notes, is_judged = options.terminal_notes(), utility == "hmean"
+    selector, columns = Selector(utility, settings, notes), options.parse_columns(column)
+    rows = read_candidates(candidates, Data(data, notes), columns, notes, need_context=is_judged)
+    made_by = f"entscore {__version__} mbr {selector.describe()} by_sentence={by_sentence}"
+    chosen = zip(rows, selector.select(rows, by_sentence), strict=True)
+    write_json_lines(
+        output,
+        [
+            output_row(Output(r.story, text), made_by, is_judged or r.used_judge)
+            for r, text in chosen
+        ],
+    )

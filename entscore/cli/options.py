@@ -1,0 +1,126 @@
+"""Options and output that several commands share."""
+
+import inspect
+import os
+import sys
+from collections.abc import Callable
+from enum import StrEnum
+from functools import wraps
+from typing import Annotated, Any
+
+import typer
+
+from entscore.errors import InputError
+from entscore.notes import Notes
+from entscore.report.table import printable
+from entscore.settings import Settings
+
+
+class Format(StrEnum):
+    table = "table"
+    json = "json"
+    csv = "csv"
+    markdown = "markdown"
+    latex = "latex"
+
+
+def option(kind: Any, text: str, *names: str, metavar: str | None = None) -> Any:
+    return Annotated[kind, typer.Option(*names, help=text, metavar=metavar)]
+
+
+FormatOption = Annotated[Format, typer.Option("--format", help="How to print the result.")]
+DataOption = Annotated[
+    str | None,
+    typer.Option(metavar="test|dev|PATH", help="The stories. The default is the test set."),
+]
+LimitOption = Annotated[int | None, typer.Option(min=1, help="Take only the first N stories.")]
+MetricsOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="LIST",
+        help="Any of bleu, bertscore, entscore, hmean, edit_f1, edit_rate and copy_rate, with "
+        "commas. The default is all that the input allows.",
+    ),
+]
+ColumnOption = Annotated[
+    list[str] | None,
+    typer.Option(metavar="FIELD=NAME", help="The column that holds a field. No NAME: it has none."),
+]
+SeedOption = Annotated[int, typer.Option(min=0, help="The seed of all random draws.")]
+ResamplesOption = Annotated[int, typer.Option(help="Resamples for intervals and tests.")]
+
+_SETTINGS = {
+    "judge": option(
+        str | None, "A shipped judge (default: large), a folder or a hub id.", metavar="NAME|DIR|ID"
+    ),
+    "judge_label": option(str | None, "The label that means yes.", metavar="NAME|INDEX"),
+    "bertscore_model": option(str | None, "Default: bert-base-uncased.", metavar="DIR|ID"),
+    "bertscore_layer": option(int | None, "Default: the bert-score package's for the model."),
+    "bertscore_references": option(str | None, "Default: mean.", metavar="mean|max"),
+    "idf": option(bool, "Weigh BERTScore's tokens by idf over the references.", "--idf"),
+    "rescale": option(bool, "Rescale BERTScore by its baseline.", "--rescale"),
+    "device": option(str | None, "Default: the first of cuda, mps and cpu that is there."),
+    "precision": option(str, "The models' number format.", metavar="fp32|bf16|fp16"),
+    "batch_tokens": option(int, "The most tokens in a batch."),
+    "cache": option(bool, "Reuse and keep neural scores."),
+}
+JUDGE_SETTINGS = ("judge", "judge_label", "device", "precision", "batch_tokens", "cache")
+Command = Callable[..., None]
+
+
+def with_settings(*names: str) -> Callable[[Command], Command]:
+    """Give a command the named options of Settings, or all, as its `settings` parameter."""
+    chosen = names or tuple(_SETTINGS)
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def run(**arguments: Any) -> None:
+            settings = Settings(**{name: arguments.pop(name) for name in chosen})
+            command(settings=settings, **arguments)
+
+        own = [p for p in inspect.signature(command).parameters.values() if p.name != "settings"]
+        added = [
+            inspect.Parameter(
+                name,
+                inspect.Parameter.KEYWORD_ONLY,
+                default=getattr(Settings, name),
+                annotation=_SETTINGS[name],
+            )
+            for name in chosen
+        ]
+        run.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in own + added}
+        return run
+
+    return decorate
+
+
+def new_app(text: str) -> typer.Typer:
+    return typer.Typer(
+        help=text,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+
+
+def parse_columns(choices: list[str] | None) -> dict[str, str]:
+    columns: dict[str, str] = {}
+    for choice in choices or []:
+        field, equals, name = choice.partition("=")
+        if not equals or field in columns:
+            raise InputError(f"--column {choice}: write FIELD=NAME, once for each field.")
+        columns[field] = name
+    return columns
+
+
+def say(message: str) -> None:
+    print(*map(printable, message.split("\n")), sep="\n", file=sys.stderr, flush=True)
+
+
+def terminal_notes() -> Notes:
+    """Under a launcher every process has the same notes, and the first shows them."""
+    is_first = os.environ.get("RANK", "0") == "0"
+    return Notes(lambda message: say(f"warning: {printable(message)}") if is_first else None)
