@@ -7,17 +7,30 @@ from typing import Annotated
 import typer
 
 from entscore._version import __version__
-from entscore.cli import audit, cache, correlate, data, evaluate, generate, mbr, train
+from entscore.cli import (
+    audit,
+    cache,
+    correlate,
+    data,
+    evaluate,
+    explain,
+    generate,
+    leaderboard,
+    mbr,
+    train,
+)
 from entscore.cli.options import new_app, say
 from entscore.errors import InputError
 
 app = new_app("Evaluate counterfactual story rewriting.")
 app.command("eval")(evaluate.run)
+app.command("explain")(explain.run)
 app.command("correlate")(correlate.run)
 app.command("generate")(generate.run)
 app.command("mbr")(mbr.run)
 app.command("train")(train.run)
 app.command("audit")(audit.run)
+app.add_typer(leaderboard.app, name="leaderboard")
 app.add_typer(data.app, name="data")
 app.add_typer(cache.app, name="cache")
 

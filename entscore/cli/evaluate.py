@@ -8,7 +8,7 @@ import typer
 from entscore.cli import options
 from entscore.cli.options import Format
 from entscore.errors import InputError
-from entscore.io.atomic import check_writable, write_json_lines
+from entscore.io.atomic import check_writable, write_json_lines, write_text
 from entscore.settings import Settings
 
 
@@ -29,6 +29,9 @@ def run(
     form: options.FormatOption = Format.table,
     per_story: Annotated[
         Path | None, typer.Option(metavar="FILE.jsonl", help="Write each story's scores here.")
+    ] = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help="Write a page of scores and stories.")
     ] = None,
     baselines: Annotated[
         bool, typer.Option("--baselines", help="Add the copied and the human endings.")
@@ -53,9 +56,11 @@ def run(
     from entscore.report.scores import format_evaluation
     from entscore.scorer import Scorer
 
-    outputs = [path for path in (per_story,) if path]
+    outputs = [path for path in (per_story, report) if path]
     for path in outputs:
         check_writable(path, (*files, data or ""))
+    if len({path.resolve() for path in outputs}) < len(outputs):
+        raise InputError("--per-story and --report name the same file. Give each its own.")
     if [*files, data].count("-") > 1:
         raise InputError("Standard input can be read only once. Put the other rows in a file.")
     notes, workers = options.terminal_notes(), Workers.launched(settings.device)
@@ -70,3 +75,7 @@ def run(
     print(format_evaluation(evaluation, form), end="", flush=True)
     if per_story:
         write_json_lines(per_story, evaluation.per_story())
+    if report:
+        from entscore.report.html import report_page
+
+        write_text(report, report_page(evaluation))

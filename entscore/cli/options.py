@@ -95,10 +95,10 @@ def with_settings(*names: str) -> Callable[[Command], Command]:
     return decorate
 
 
-def new_app(text: str) -> typer.Typer:
+def new_app(text: str, *, needs_command: bool = True) -> typer.Typer:
     return typer.Typer(
         help=text,
-        no_args_is_help=True,
+        no_args_is_help=needs_command,
         add_completion=False,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,

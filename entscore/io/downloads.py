@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from entscore.errors import InputError
-from entscore.io.atomic import replacing
+from entscore.io.atomic import make_folder, write_bytes
 from entscore.io.limits import MAX_FILE_BYTES
 from entscore.paths import cache_folder
 from entscore.progress import progress
@@ -84,7 +84,8 @@ def pull(name: str) -> Path:
             failures.append(f"  {url}: {error}")
             continue
         if blob_id(content) == file.blob_id:
-            _store(path, content)
+            make_folder(path.parent)
+            write_bytes(path, content)
             return path
         failures.append(f"  {url}: not the published file (its blob id differs)")
     raise InputError(
@@ -106,12 +107,3 @@ def _fetch(url: str, label: str) -> bytes:
             content += chunk
             bar.update(len(chunk))
     return bytes(content)
-
-
-def _store(path: Path, content: bytes) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{path.parent}: {error.strerror}. Set ENTSCORE_CACHE.") from error
-    with replacing(path) as scratch:
-        scratch.write_bytes(content)

@@ -130,7 +130,7 @@ class Fields:
         )
 
     def _references(self) -> tuple[str, ...]:
-        endings = []
+        endings: list[Any] = []
         for name in self.layout.get("references", []):
             value = self.column(name)
             nested = isinstance(value, list) and any(isinstance(item, list) for item in value)

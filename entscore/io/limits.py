@@ -43,7 +43,9 @@ def check_value(value: Any, place: str) -> None:
     """Hold a parsed row to the limits on nesting and size."""
     level, size = [value], 0
     for _ in range(MAX_NESTING + 1):
-        size += sum(len(item) if isinstance(item, str) else 1 for item in level)
+        size += sum(
+            len(item.encode(errors="replace")) if isinstance(item, str) else 1 for item in level
+        )
         if size > MAX_ROW_BYTES:
             raise row_too_long(place)
         containers = [item for item in level if isinstance(item, dict | list | tuple)]

@@ -97,4 +97,4 @@ def _file_rows(path: str, name: str, columns: Columns) -> list[Row]:
 
 def _plain_rows(text: Text) -> Iterator[Row]:
     for number, line in enumerate(text.lines(), 1):
-        yield Row({"prediction": line}, text.place(number))
+        yield row_of(line[:-1], text.place(number))

@@ -7,7 +7,7 @@ from typing import Any
 
 from entscore.errors import InputError
 from entscore.hashing import SHORT, digest_files
-from entscore.io.atomic import replacing, write_text
+from entscore.io.atomic import write_bytes, write_text
 
 FORMAT = 1
 MANIFEST = "judge.json"
@@ -63,8 +63,7 @@ def read_manifest(folder: Path) -> Manifest:
 def write_weights(folder: Path, content: bytes) -> str:
     """Store weights under their hash, so that the old judge stays whole until its manifest goes."""
     unnamed = folder / "weights-new.safetensors"
-    with replacing(unnamed) as scratch:
-        scratch.write_bytes(content)
+    write_bytes(unnamed, content)
     return unnamed.replace(folder / _weights_name(unnamed)).name
 
 

@@ -60,10 +60,10 @@ def terminal_table(table: Table) -> str:
     drawn = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
     for index, name in enumerate(table.header):
         is_label = index < table.labels
-        justify = "left" if is_label else "right"
+        heading = Text(printable(name))
         drawn.add_column(
-            Text(printable(name)), justify=justify, overflow="fold", no_wrap=not is_label
-        )  # type: ignore[arg-type]
+            heading, justify="left" if is_label else "right", overflow="fold", no_wrap=not is_label
+        )
     for row in table.rows:
         drawn.add_row(*(Text(printable(cell)) for cell in row))
     # Figures are never squeezed: a narrow terminal wraps the lines instead.

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from entscore.errors import InputError
+from entscore.errors import InputError, describe_faults
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(ge=1)]
@@ -84,9 +84,3 @@ def read_recipe(path: Path) -> Recipe:
     if recipe.steps.int8 and recipe.lora is None:
         raise InputError(f"{path}: steps.int8 is for frozen weights. Add [lora] or remove it.")
     return recipe
-
-
-def describe_faults(error: ValidationError) -> str:
-    return "; ".join(
-        f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors()
-    )

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from entscore.errors import InputError
-from entscore.io.atomic import check_writable
+from entscore.io.atomic import check_writable, make_folder
 from entscore.judge.folder import CHECKPOINT, MANIFEST
 from entscore.models.source import find_model
 from entscore.notes import Notes
@@ -42,10 +42,7 @@ def train(
 
 
 def _prepare(output: Path, resume: bool) -> None:
-    try:
-        output.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{output}: cannot make this folder: {error.strerror}.") from error
+    make_folder(output)
     check_writable(output / MANIFEST)
     if not resume and any((output / name).exists() for name in (MANIFEST, CHECKPOINT)):
         raise InputError(f"{output} already holds a run. Add --resume, or choose another folder.")

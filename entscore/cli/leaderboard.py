@@ -1,0 +1,101 @@
+"""entscore leaderboard"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from entscore.cli import options
+from entscore.errors import InputError, describe_faults
+from entscore.io.atomic import write_text
+from entscore.settings import Settings
+
+app = options.new_app("Build a leaderboard from its entries.", needs_command=False)
+
+
+@app.callback(invoke_without_command=True)
+def build(
+    context: typer.Context,
+    folder: Annotated[
+        Path, typer.Option("--dir", help="The board's folder, which holds entries/.")
+    ] = Path("leaderboard"),
+) -> None:
+    for name in ("README.md", "index.html"):
+        if (folder / name).exists() and not (folder / "board.json").exists():
+            raise InputError(f"A board in {folder} would replace its {name}. Choose another --dir.")
+    context.obj = folder
+    if context.invoked_subcommand is None:
+        _build(folder)
+
+
+def _build(folder: Path) -> None:
+    from entscore.leaderboard.publish import board_files
+
+    if not (folder / "entries").is_dir():
+        raise InputError(f"{folder} has no entries/ folder. Check --dir, or `add` a system.")
+    files = board_files(folder)
+    for name, content in files.items():
+        write_text(folder / name, content)
+    options.say(f"Wrote {', '.join(files)} in {folder}.")
+
+
+@app.command()
+@options.with_settings(*options.JUDGE_SETTINGS)
+def add(
+    context: typer.Context,
+    predictions: Annotated[str, typer.Argument(help="For all stories, or the first 200.")],
+    name: Annotated[str, typer.Option(help="The system's name.")],
+    settings: Settings,
+    link: Annotated[str, typer.Option(help="Its paper or code.")] = "",
+    supervision: Annotated[
+        str, typer.Option(metavar="KIND", help="none, unsupervised, supervised or prompted.")
+    ] = "unstated",
+    command: Annotated[str, typer.Option(help="The command that made the predictions.")] = "",
+    credit: Annotated[str, typer.Option(help="Who made it, if it is not yours.")] = "",
+    used_judge: Annotated[
+        bool, typer.Option("--used-judge", help="It was trained or chosen with the judge.")
+    ] = False,
+    control: Annotated[
+        bool, typer.Option("--control", help="It is a trick, not a system.")
+    ] = False,
+    keep_edits: Annotated[
+        bool, typer.Option("--keep-edits", help="Store the endings as edits, for `rescore`.")
+    ] = False,
+    overwrite: Annotated[bool, typer.Option("--replace", help="Replace its entry.")] = False,
+    data: options.DataOption = None,
+) -> None:
+    """Score a system, write its entry, and build the board."""
+    from pydantic import ValidationError
+
+    from entscore.leaderboard.entry import About
+    from entscore.leaderboard.submit import Submissions
+
+    stated = {"name": name, "link": link, "supervision": supervision, "command": command}
+    role = "control" if control else "system"
+    try:
+        about = About.model_validate(
+            {**stated, "credit": credit, "used_judge": used_judge, "role": role}
+        )
+    except ValidationError as error:
+        raise InputError(f"--{describe_faults(error)}.") from error
+    submissions = Submissions(context.obj / "entries", data, settings, options.terminal_notes())
+    submissions.add(predictions, about, keep_edits=keep_edits, overwrite=overwrite)
+    _build(context.obj)
+
+
+@app.command()
+@options.with_settings(*options.JUDGE_SETTINGS)
+def rescore(
+    context: typer.Context,
+    settings: Settings,
+    predictions: Annotated[
+        list[str] | None, typer.Argument(help="The files of entries that hold scores only.")
+    ] = None,
+    data: options.DataOption = None,
+) -> None:
+    """Score all entries again, as after a new judge, and build the board."""
+    from entscore.leaderboard.submit import Submissions
+
+    submissions = Submissions(context.obj / "entries", data, settings, options.terminal_notes())
+    submissions.rescore(predictions or [])
+    _build(context.obj)
