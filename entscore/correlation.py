@@ -204,7 +204,7 @@ def _accuracies(
         }
         results[name] = {}
         for kind, columns in counted.items():
-            rows = np.column_stack([np.bincount(groups, column) for column in columns])
+            rows = np.column_stack([np.bincount(groups, c) for c in columns]).astype(float)
             [totals] = bootstrap_totals([rows], options.resamples, options.seed)
             pairs = int(rows[:, 1].sum())
             value = ratio(rows.sum(0, keepdims=True))[0] if pairs else np.nan

@@ -24,14 +24,17 @@ class ItemLevel:
     def value(self, scores: Floats, kinds: Sequence[str] = COEFFICIENTS) -> Floats:
         return correlations(self.points(scores), self.points(self.ratings), kinds)
 
-    def resampled(self, scores: Floats) -> Floats:
+    def resampled(self, scores: Floats, kinds: Sequence[str] = COEFFICIENTS) -> Floats:
         results = []
         for draw in self._story_draws(len(self._members)):
-            items = np.concatenate([self._members[story] for story in draw])
-            results.append(correlations(*(self.points(v, items) for v in (scores, self.ratings))))
+            times = np.bincount(draw, minlength=len(draw))[self._stories]
+            items = np.repeat(np.arange(len(times)), times)
+            results.append(
+                correlations(self.points(scores, items), self.points(self.ratings, items), kinds)
+            )
         return np.array(results)
 
-    def under_null(self, scores: Floats) -> Floats:
+    def under_null(self, scores: Floats, kinds: Sequence[str] = COEFFICIENTS) -> Floats:
         """Stories of equal size trade their ratings, which are also shuffled within each."""
         rng = np.random.default_rng(self._seed)
         sizes = sorted({len(items) for items in self._members})
@@ -40,7 +43,7 @@ class ItemLevel:
         for _ in range(self._resamples):
             for block in blocks:
                 traded[block] = self.ratings[rng.permuted(rng.permutation(block), axis=1)]
-            results.append(correlations(scores, traded))
+            results.append(correlations(scores, traded, kinds))
         return np.array(results)
 
     def paired(self, pair: Floats) -> tuple[float, Floats]:
@@ -73,11 +76,11 @@ class SystemLevel(ItemLevel):
         systems = systems if items is None else systems[items]
         return np.stack([values[..., systems == s].mean(-1) for s in np.unique(systems)], axis=-1)
 
-    def under_null(self, scores: Floats) -> Floats:
+    def under_null(self, scores: Floats, kinds: Sequence[str] = COEFFICIENTS) -> Floats:
         rng = np.random.default_rng(self._seed)
         means, ratings = self.points(scores), self.points(self.ratings)
         shuffles = (rng.permutation(ratings) for _ in range(self._resamples))
-        return np.array([correlations(means, shuffled) for shuffled in shuffles])
+        return np.array([correlations(means, shuffled, kinds) for shuffled in shuffles])
 
 
 class StoryLevel(ItemLevel):
@@ -89,12 +92,12 @@ class StoryLevel(ItemLevel):
     def value(self, scores: Floats, kinds: Sequence[str] = COEFFICIENTS) -> Floats:
         return _mean(self.by_story(scores, kinds))
 
-    def resampled(self, scores: Floats) -> Floats:
-        each = self.by_story(scores)
+    def resampled(self, scores: Floats, kinds: Sequence[str] = COEFFICIENTS) -> Floats:
+        each = self.by_story(scores, kinds)
         return np.array([_mean(each[draw]) for draw in self._story_draws(len(each))])
 
-    def under_null(self, scores: Floats) -> Floats:
-        each = self.by_story(scores)
+    def under_null(self, scores: Floats, kinds: Sequence[str] = COEFFICIENTS) -> Floats:
+        each = self.by_story(scores, kinds)
         return np.array([_mean(each * s[:, None, None]) for s in self._coin_flips(len(each))])
 
     def paired(self, pair: Floats) -> tuple[float, Floats]:

@@ -26,7 +26,7 @@ def bootstrap_totals(tables: Sequence[Floats], resamples: int, seed: int) -> lis
 def swapped_totals(tables: Sequence[Floats], resamples: int, seed: int) -> list[Floats]:
     """Each table's column sums over the same random halves of its rows."""
     rng, count = np.random.default_rng(seed), len(tables[0])
-    return _weighted_sums(tables, resamples, lambda size: (rng.random((size, count)) < 0.5) * 1.0)
+    return _weighted_sums(tables, resamples, lambda size: rng.random((size, count)).round())
 
 
 def _weighted_sums(
@@ -45,7 +45,10 @@ def _chunks(resamples: int, count: int) -> Iterator[int]:
 def interval(value: float, resampled: Floats) -> Estimate:
     """The 95% percentile interval. Resamples on which the score is undefined are left out."""
     defined = resampled[np.isfinite(resampled)]
-    low, high = np.percentile(defined, [2.5, 97.5]) if len(defined) else (np.nan, np.nan)
+    if not len(defined):
+        return Estimate(float(value), np.nan, np.nan)
+    # This rule puts 2.5% beyond each end on average; NumPy's default makes intervals too narrow.
+    low, high = np.percentile(defined, [2.5, 97.5], method="weibull")
     return Estimate(float(value), float(low), float(high))
 
 

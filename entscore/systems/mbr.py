@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from entscore.errors import InputError
-from entscore.metrics.base import Case
+from entscore.metrics.base import Case, Measure
 from entscore.metrics.bertscore import BertScore
 from entscore.metrics.bleu import pairwise_bleu
 from entscore.metrics.entailment import Entailment
@@ -53,7 +53,8 @@ class Selector:
         self._bertscore, self._judge = BertScore(settings), Entailment(settings)
 
     def describe(self) -> str:
-        measure = {"bertscore": self._bertscore, "hmean": self._judge}.get(self._utility)
+        measures: dict[str, Measure] = {"bertscore": self._bertscore, "hmean": self._judge}
+        measure = measures.get(self._utility)
         parts = {"utility": self._utility, **(measure.describe() if measure else {})}
         return " ".join(f"{name}={value}" for name, value in parts.items())
 

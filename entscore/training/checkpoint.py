@@ -26,7 +26,7 @@ _MAX_GRADIENT_NORM = 1.0
 def describe_run(
     recipe: Recipe, backbone: ModelSource, stories: Sequence[Story], dev: Sequence[Story]
 ) -> dict[str, Any]:
-    """The recipe, and under "fixed" all that gives a step number and a dev score their meaning."""
+    """The recipe, and under "fixed" all that gives a step number its meaning."""
     settings = recipe.model_dump(exclude={"data": True, "model": {"backbone", "revision"}})
     return {
         "fixed": {
@@ -35,8 +35,8 @@ def describe_run(
             "seed": recipe.steps.seed,
             "stories_per_step": recipe.steps.stories_per_step,
             "training stories": f"{len(stories)}:{_hash(stories)}",
-            "dev stories": f"{len(dev)}:{_hash(dev)}",
         },
+        "dev stories": f"{len(dev)}:{_hash(dev)}",
         "settings": settings,
     }
 

@@ -50,7 +50,9 @@ class Trainer:
         self._is_writer = self._accelerator.is_main_process
         self._tell = tell if self._is_writer else lambda message: None
         self._schedule = Schedule(stories, recipe)
-        self._selection = dev[-(recipe.dev.stories or len(dev)) :]
+        # Evenly spaced, because TimeTravel's dev file ends with a batch of much lighter edits.
+        count = min(recipe.dev.stories or len(dev), len(dev))
+        self._selection = [dev[index * len(dev) // count] for index in range(count)]
         torch.manual_seed(recipe.steps.seed)
         self._learner = Learner(backbone, recipe).to(self._accelerator.device).train()
         if recipe.steps.int8:
@@ -62,6 +64,8 @@ class Trainer:
             self._best = read_manifest(output)
         if self._best or (output / CHECKPOINT).exists():
             self._state.restore(output, self._best, self._tell)
+        if self._best and self._best.training["run"].get("dev stories") != run["dev stories"]:
+            self._remeasure(self._best)
 
     def run(self, max_steps: int | None = None) -> Manifest:
         """Train to the end of the recipe, or for `max_steps` more steps. Returns the best judge."""
@@ -151,6 +155,19 @@ class Trainer:
                 },
             )
         )
+
+    def _remeasure(self, best: Manifest) -> None:
+        """A score on other dev stories cannot be compared with the coming ones."""
+        with self._state.holding(safetensors.torch.load_file(self._output / best.weights)):
+            scale, bias, figures = self._measure(self._selection)
+        self._tell(f"The saved judge, on the new dev stories: {show_figures(figures)}")
+        training = {
+            **best.training,
+            "dev": figures,
+            "calibration_stories": len(self._selection) * self._recipe.dev.calibrate,
+            "run": {**best.training["run"], "dev stories": self._state.run["dev stories"]},
+        }
+        self._keep(replace(best, scale=scale, bias=bias, training=training))
 
     def _calibrate_on_all_dev(self, best: Manifest) -> None:
         if best.training["calibration_stories"] == len(self._dev):

@@ -96,7 +96,7 @@ class Chain:
         logits = dict(zip(filling.tokens.tolist(), filling.logits.tolist(), strict=True))
         if old is not None and not self._rules.is_exact:
             logits.setdefault(old, filling.old_logit)
-        return dict(zip(logits, softmax(list(logits.values())).tolist(), strict=True))
+        return dict(sorted(zip(logits, softmax(list(logits.values())).tolist(), strict=True)))
 
     def _step(self, state: State, step: int) -> Asking[Move | None]:
         # Every step takes the same four draws, whatever it then skips.
