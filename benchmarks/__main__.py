@@ -1,0 +1,28 @@
+"""Run all benchmarks, or those named. Nothing else should be running."""
+
+import sys
+
+from benchmarks import commands, editing, scaling, scoring
+from entscore.cli.options import say
+from entscore.report.table import Table, markdown_table
+
+BENCHMARKS = {
+    "startup": commands.startup,
+    "bleu": commands.bleu,
+    "statistics": commands.statistics,
+    "judge": scoring.judge,
+    "bertscore": scoring.bertscore,
+    "educat": editing.educat,
+    "scaling": scaling.scaling,
+    "rerun": commands.rerun,
+}
+
+names = sys.argv[1:] or list(BENCHMARKS)
+if not set(names) <= set(BENCHMARKS):
+    sys.exit(f"Choose from: {', '.join(BENCHMARKS)}")
+results = []
+for name in names:
+    for result in BENCHMARKS[name]():
+        say("  ".join(result))
+        results.append(result)
+print(markdown_table(Table(["Work", "Measured", "Target", "Ours and the baseline"], results)))

@@ -1,0 +1,90 @@
+"""Whole commands, and the statistics."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from benchmarks.common import Result, empty_cache, python, seconds, stand_in, stories, write_system
+from entscore.comparison import TESTS, Resampling
+from entscore.evaluation import summarise
+from entscore.metrics import METRICS
+from entscore.notes import Notes
+from entscore.scorer import Entrant, Scorer
+from entscore.settings import Settings
+from entscore.stories import System
+
+# A small parent, because a child's peak memory starts from that of the process it was forked from.
+_PEAK_MEMORY = """
+import resource, subprocess, sys
+subprocess.run([sys.executable, *sys.argv[1:]], check=True, capture_output=True)
+peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+print(peak if sys.platform == "darwin" else 1024 * peak)
+"""
+
+
+def run_measured(*arguments: object) -> tuple[float, int]:
+    """The seconds and the peak bytes of an entscore command."""
+    peaks: list[str] = []
+    taken = seconds(
+        lambda: peaks.append(python("-c", _PEAK_MEMORY, "-m", "entscore", *arguments).stdout)
+    )
+    return taken, int(peaks[0])
+
+
+def startup() -> Iterator[Result]:
+    ours = seconds(lambda: python("-m", "entscore", "--help"), 5)
+    theirs = seconds(lambda: python("-c", "import torch"), 3)
+    yield Result(
+        "--help against importing torch",
+        f"{theirs / ours:.1f}x",
+        "4x",
+        f"{ours:.2f} and {theirs:.2f} s",
+    )
+
+
+def bleu() -> Iterator[Result]:
+    with empty_cache() as folder:
+        columns = zip(*((stand_in(story), *story.references) for story in stories()), strict=True)
+        paths = [folder / f"{index}.txt" for index in range(4)]
+        for path, texts in zip(paths, columns, strict=True):
+            path.write_text("\n".join(texts) + "\n", encoding="utf-8")
+        ours = seconds(lambda: python("-m", "entscore", "eval", paths[0], "--metrics", "bleu"), 3)
+        theirs = seconds(
+            lambda: python("-m", "sacrebleu", *paths[1:], "-i", paths[0], "--confidence"), 3
+        )
+    yield Result(
+        "--metrics bleu against sacrebleu --confidence",
+        f"{theirs / ours:.2f}x",
+        "1x",
+        f"{ours:.2f} and {theirs:.2f} s",
+    )
+
+
+def statistics() -> Iterator[Result]:
+    some, rng = tuple(stories()), np.random.default_rng(0)
+    systems = [System(str(n), some, tuple(stand_in(story, n) for story in some)) for n in range(10)]
+    plain = ["bleu", "edit_f1", "edit_rate", "copy_rate"]
+    measured = Scorer(plain, Settings()).measure([*map(Entrant.of, systems)], plain, Notes())
+    # Resampling costs the same whatever the neural scores are, so random ones stand in.
+    for system in measured:
+        for name in ("bertscore", "entscore"):
+            system.statistics[name] = np.column_stack([rng.random(len(some)), np.ones(len(some))])
+    for test in TESTS:
+        arguments = (measured, list(METRICS), Resampling(test=test), list(range(len(some))))
+        taken = seconds(lambda: summarise(*arguments), 3)  # noqa: B023 (called at once)
+        yield Result(
+            f"Intervals and {test} tests, 10 systems", f"{taken:.2f} s", "2 s", "7 metrics"
+        )
+
+
+def rerun() -> Iterator[Result]:
+    with empty_cache() as folder:
+        path = write_system(folder / "preds.jsonl", stories())
+        (first, peak), (again, _) = (run_measured("eval", path) for _ in range(2))
+    yield Result(
+        "The same evaluation again",
+        f"{first / again:.0f}x",
+        "100x",
+        f"{again:.1f} and {first:.0f} s",
+    )
+    yield Result("Peak memory, both default models", f"{peak / 1e9:.2f} GB", "3.5 GB", "")

@@ -1,0 +1,51 @@
+"""The fast EDUCAT against the plain one."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from benchmarks.common import Result, seconds, stories
+from benchmarks.plain_educat import PlainChain
+from entscore.models.loading import load_tokenizer
+from entscore.models.source import find_model
+from entscore.notes import Notes
+from entscore.settings import Settings
+from entscore.systems.educat.chain import Chain
+from entscore.systems.educat.requests import run_together
+from entscore.systems.educat.rules import Rules
+from entscore.systems.educat.system import Educat
+from entscore.systems.generate import DEFAULT_LM, DEFAULT_MLM
+
+_CHAINS, _PLAIN_CHAINS, _PLAIN_STEPS = 32, 6, 4
+
+
+def educat() -> Iterator[Result]:
+    """Both edit each story's second sentence, whose context is of the average length."""
+    rules, mlm = Rules(), find_model(DEFAULT_MLM)
+    editor = Educat(rules, find_model(DEFAULT_LM), mlm, Settings(device="cpu"), Notes())
+    jobs = []
+    for story in stories(_CHAINS):
+        first, second, *_ = (editor.encode(f" {text}") for text in story.original_sentences)
+        context, initial = (
+            (editor.tokenizer.eos_token_id, *editor.encode(text), *first)
+            for text in (story.context, story.initial_context)
+        )
+        jobs.append((context, initial, second))
+    rng, tokenizer = np.random.default_rng(0), load_tokenizer(mlm)
+    plain = [(PlainChain(editor, tokenizer, c, i), s) for c, i, s in jobs[:_PLAIN_CHAINS]]
+    plain[0][0].run(plain[0][1], 1, rng)
+    theirs = (
+        _PLAIN_CHAINS
+        * _PLAIN_STEPS
+        / seconds(lambda: [c.run(s, _PLAIN_STEPS, rng) for c, s in plain])
+    )
+    fast = [Chain(rules, c, i, 400, rng.spawn(1)[0]).run(s) for c, i, s in jobs]
+    ours = (
+        _CHAINS * rules.steps / seconds(lambda: list(run_together(fast, editor.answerers, _CHAINS)))
+    )
+    yield Result(
+        "EDUCAT against the plain version",
+        f"{ours / theirs:.1f}x",
+        "8x",
+        f"{ours:.1f} and {theirs:.2f} steps/s",
+    )

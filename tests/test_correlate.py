@@ -1,0 +1,213 @@
+import json
+
+import numpy as np
+import pandas
+import pytest
+from helpers import as_lists, outside_data, without
+from scipy import stats
+
+import entscore
+
+
+@pytest.fixture
+def judgments(rows):
+    rng = np.random.default_rng(0)
+    items = []
+    for row in rows:
+        endings = {
+            "mine": row["prediction"],
+            "copy": row["original_ending"],
+            "echo": row["initial"],
+        }
+        for quality, (system, text) in zip((3, 2, 1), endings.items(), strict=True):
+            ratings = {"coherence": (quality + rng.integers(0, 3, 3)).tolist(), "style": [1, 1, 1]}
+            items.append({**row, "system": system, "prediction": text, "ratings": ratings})
+    return items
+
+
+def correlate(table, **options):
+    defaults = {"aspect": "coherence", "metrics": "bleu,edit_rate", "resamples": 100}
+    return entscore.correlate(table, **{**defaults, **options})
+
+
+def arrays(judgments):
+    result = entscore.load("bleu").compute(**as_lists(judgments))
+    ratings = [row["ratings"]["coherence"] for row in judgments]
+    return np.array(result["per_story"]["bleu"]), np.array(ratings)
+
+
+def test_the_table_is_scipys(judgments, save, cli):
+    flags = ["--aspect", "coherence", "--metrics", "bleu", "--format", "json", "--resamples", 200]
+    result, (bleu, ratings) = cli("correlate", save(judgments), *flags).json, arrays(judgments)
+    assert (result["schema"], result["items"], result["stories"]) == (1, 36, 12)
+    functions = {
+        "pearson": stats.pearsonr,
+        "spearman": stats.spearmanr,
+        "kendall": stats.kendalltau,
+    }
+    for kind, function in functions.items():
+        cell = result["metrics"]["bleu"][kind]
+        assert (cell["value"], cell["p_independent"]) == pytest.approx(
+            function(bleu, ratings.mean(1))
+        )
+        assert cell["low"] < cell["value"] < cell["high"]
+        assert cell["p"] < 0.05
+
+
+def test_levels_and_ways_to_combine(judgments):
+    bleu, ratings = arrays(judgments)
+    by_story = bleu.reshape(12, 3), ratings.mean(1).reshape(12, 3)
+    expected = [
+        ({"level": "story"}, np.mean([stats.pearsonr(*p)[0] for p in zip(*by_story, strict=True)])),
+        ({"level": "system"}, stats.pearsonr(by_story[0].mean(0), by_story[1].mean(0))[0]),
+        ({"combine": "median"}, stats.pearsonr(bleu, np.median(ratings, axis=1))[0]),
+    ]
+    for options, value in expected:
+        assert correlate(judgments, **options)["metrics"]["bleu"]["pearson"][
+            "value"
+        ] == pytest.approx(value)
+
+
+@pytest.mark.parametrize("level", ["item", "story", "system"])
+@pytest.mark.parametrize("form", ["table", "markdown", "latex", "csv"])
+def test_the_output_states_how_it_was_made(form, level, judgments, save, cli):
+    flags = ["--metrics", "bleu,edit_rate", "--resamples", 100, "--level", level, "--format", form]
+    text = cli("correlate", save(judgments), "--aspect", "Coherence", *flags).out
+    assert all(word in text for word in ("36", level, "mean"))
+
+
+@pytest.mark.parametrize("pattern", ["coherence_{}", "Rater {} Coherence", "rater_{}"])
+def test_a_spreadsheet_with_a_column_per_rater(pattern, judgments, tmp_path):
+    judgments[0]["ratings"]["coherence"][1] = None
+    flat = [
+        {
+            **row,
+            **{pattern.format(n): v for n, v in enumerate(row["ratings"]["coherence"], 1)},
+            "style_1": 2,
+        }
+        for row in judgments
+    ]
+    frame = pandas.DataFrame(without(flat, "ratings"))
+    frame.to_csv(tmp_path / "j.csv", sep=";", decimal=",")
+    frame.to_excel(tmp_path / "j.xlsx")
+    expected = correlate(judgments)
+    for source in (tmp_path / "j.csv", tmp_path / "j.xlsx", frame):
+        result = correlate(source, scores=[] if pattern != "coherence_{}" else None)
+        assert result["metrics"] == expected["metrics"]
+        assert result["agreement"]["fleiss_kappa"] == expected["agreement"]["fleiss_kappa"]
+
+
+def test_a_row_per_rater(judgments):
+    long = [
+        {**row, "rater": name, "coherence": rating}
+        for row in judgments
+        for name, rating in zip("xyz", row["ratings"]["coherence"], strict=True)
+    ]
+    result = correlate(without(long, "ratings"))
+    assert result["metrics"] == correlate(judgments)["metrics"]
+    assert list(result["agreement"]["against_the_rest"]) == ["x", "y", "z"]
+
+
+def test_the_persons_ending_is_the_reference_and_no_item(judgments, rows, tmp_path):
+    humans = [
+        {**judgments[3 * i], "system": "human", "prediction": r["references"][0]}
+        for i, r in enumerate(rows)
+    ]
+    published = [
+        {
+            **without([row], "references", "ratings", "system", "prediction")[0],
+            "id": f"item-{index}",
+            "model": row["system"],
+            "new_ending": row["prediction"],
+            "annotations": {
+                name: {"coherence": rating, "highlights": []}
+                for name, rating in zip("ABC", row["ratings"]["coherence"], strict=True)
+            },
+        }
+        for index, row in enumerate(judgments + humans)
+    ]
+    (tmp_path / "j.json").write_text(json.dumps(published, indent=2))
+    expected = correlate([{**row, "references": row["references"][:1]} for row in judgments])
+    result = correlate(tmp_path / "j.json")
+    assert (result["items"], result["metrics"]) == (36, expected["metrics"])
+
+
+def test_own_scores_join_the_table_and_are_compared(judgments):
+    table = [
+        {**row, "oracle": np.mean(row["ratings"]["coherence"]), "flat": 0.1} for row in judgments
+    ]
+    result = correlate(table)
+    assert result["metrics"]["oracle"]["pearson"]["value"] == pytest.approx(1)
+    assert result["metrics"]["flat"]["kendall"]["undefined"] == "the scores are constant"
+    best = result["comparisons"][0]
+    assert (best["first"], best["second"]) == ("oracle", "bleu")
+    assert max(best["p"], best["p_williams"]) < 0.05
+    table[3]["oracle"] = None
+    with pytest.raises(entscore.InputError, match=r"rows\[3\].*same items"):
+        correlate(table)
+
+
+def test_constant_ratings_are_undefined_with_the_reason(judgments, save, cli):
+    run = cli("correlate", save(judgments), "--aspect", "style", "--metrics", "bleu")
+    assert "BLEU is undefined: the ratings are constant" in run.out
+    assert "nan" not in run.out
+
+
+def test_an_item_with_no_rating_is_left_out(judgments):
+    judgments[0]["ratings"]["coherence"] = [None, None]
+    result = correlate(judgments)
+    assert (result["items"], result["warnings"]) == (35, ["Left out 1 item with no rating."])
+
+
+def test_preferences(rows, save, cli):
+    cases = [
+        (["A", "A", "B"], 2, 1),
+        (["b", "B", "both"], 2, 1),
+        (["A", "A", None], 1, 1),
+        (["A", "B", "both"], 1, 1),
+        (["both", "both", "A"], 1, 1.2),
+        (["B", "B", "B"], 0, 5),
+    ]
+    table = [
+        {**row, "prediction_a": row["references"][0], "prediction_b": "Zzz", "own_a": a, "own_b": b}
+        | {"preferences": {"coherence": votes}}
+        for row, (votes, a, b) in zip(rows, cases, strict=False)
+    ]
+    metrics = correlate(table)["metrics"]
+    assert metrics["bleu"]["accuracy"]["value"] == 50
+    assert metrics["own"]["accuracy"]["value"] == 100 * 2.5 / 4
+    assert metrics["own"]["accuracy_with_ties"]["value"] == 50
+    with_margin = correlate(table, tie_margin=0.5)["metrics"]["own"]["accuracy_with_ties"]
+    assert with_margin["value"] == pytest.approx(100 * 4 / 6)
+    assert "62.5" in cli("correlate", save(table), "--aspect", "coherence", "--metrics", "bleu").out
+
+
+def test_plot(judgments, save, cli, tmp_path):
+    table = [{**row, r"$\oops$": index} for index, row in enumerate(judgments)]
+    flags = ["--aspect", "coherence", "--metrics", "bleu", "--resamples", 100]
+    assert cli("correlate", save(table), *flags, "--plot", tmp_path / "p.png").code == 0
+    assert (tmp_path / "p.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_refusals(judgments, save, cli):
+    command = ["correlate", save(judgments), "--aspect"]
+    assert cli(*command, "fluency").is_refusal("'coherence', 'style'")
+    assert cli(*command, "style", "--plot", "p.doc").is_refusal("png")
+    assert cli(*command, "style", "--tie-margin", 1).is_refusal("preferences")
+    assert cli(*command, "style", "--raters", "ann").is_refusal("'ann'")
+    judgments[2]["ratings"]["style"][0] = "good"
+    save(judgments)
+    assert cli(*command, "style").is_refusal("line 3", "'good'")
+
+
+@pytest.mark.parametrize(
+    ("name", "aspect", "items", "pearson"),
+    [
+        ("human_annotated_200.json", "coherence", 150, -0.24),
+        ("pasta.jsonl", "implies_state", 744, 0.07),
+    ],
+)
+def test_real_rated_sets(name, aspect, items, pearson):
+    result = correlate(outside_data(f"judgments/{name}"), aspect=aspect, metrics="bleu")
+    assert result["items"] == items
+    assert result["metrics"]["bleu"]["pearson"]["value"] == pytest.approx(pearson, abs=0.005)

@@ -1,0 +1,110 @@
+import json
+
+import pytest
+from helpers import ROOT, only, python
+
+from entscore.judge.spec import find_judge
+from entscore.leaderboard.entry import read_entries
+from entscore.leaderboard.publish import board_files
+
+
+def tracks(folder):
+    return json.loads((folder / "board.json").read_text())["tracks"]
+
+
+def by_name(track):
+    return {system["name"]: system for system in track["systems"]}
+
+
+def test_tracks_ranks_and_baselines(board, rows, cli, save, data, model_flags, tmp_path):
+    perfect = [{**row, "prediction": row["references"][0]} for row in rows]
+    board.add(rows[:5], "slow")
+    assert [track["stories"] for track in tracks(board.folder)] == [5]
+    board.add(perfect, "perfect")
+    board.add(only(perfect[::-1], "story_id", "prediction"), "twin")
+    board.add([{**row, "prediction": "Zzz"} for row in rows], "asleep", "--control")
+    full, short = map(by_name, tracks(board.folder))
+    assert set(short) == {"slow", *full}
+    assert set(full) == {"perfect", "twin", "asleep", "copied ending", "human endings"}
+    assert [full[name]["rank"] for name in ("perfect", "twin", "asleep", "human endings")] == [
+        1,
+        1,
+        4,
+        None,
+    ]
+    assert full["asleep"]["beats_copy"] is False
+    assert (
+        "asleep"
+        in (board.folder / "README.md").read_text().split("Not significantly")[1].splitlines()[0]
+    )
+    result = cli(
+        "eval", save(rows), *model_flags, "--limit", 5, "--resamples", 2000, "--format", "json"
+    ).json
+    assert tracks(board.folder)[1]["key"] == result["comparison_key"]
+    for name, score in result["systems"][0]["scores"].items():
+        assert short["slow"]["scores"][name]["value"] == pytest.approx(score["value"], abs=1e-3)
+
+
+def test_an_entry_holds_no_story_text(board, rows):
+    pasted = [
+        {**r, "prediction": f"{r['counterfactual']} Then {r['original_ending']}"} for r in rows
+    ]
+    board.add(pasted, "pasted", "--keep-edits")
+    board.add(rows, "outside")
+    text = "".join(path.read_text() for path in board.folder.rglob("*.*"))
+    assert not [word for word in ("lighthouse", "stairs", "marrow", "doorstop") if word in text]
+
+
+def test_rescoring_with_a_new_judge(board, rows, save, tiny, tmp_path):
+    copies = [{**row, "prediction": row["original_ending"] + " Fine."} for row in rows]
+    board.add(rows, "ours", "--keep-edits")
+    board.add(copies, "outside")
+    before, judge = by_name(tracks(board.folder)[0])["ours"], tiny.roberta(tmp_path / "new", seed=1)
+    assert "outside holds scores only" in board.run("rescore", "--judge", judge).err
+    new, old = [by_name(track) for track in tracks(board.folder) if track["is_full"]]
+    assert (list(old), len(new)) == (["outside"], 3)
+    assert new["ours"]["scores"]["bleu"] == before["scores"]["bleu"]
+    assert new["ours"]["scores"]["entscore"] != before["scores"]["entscore"]
+    board.run("rescore", save(copies), "--judge", judge)
+    assert [len(track["systems"]) for track in tracks(board.folder)] == [4, 4]
+
+
+def test_building_needs_no_model_and_no_data(board, rows):
+    board.add(rows, "ours")
+    page = (board.folder / "index.html").read_text()
+    (board.folder / "index.html").unlink()
+    run = python("-X", "importtime", ROOT / "leaderboard" / "build.py", "--dir", board.folder)
+    assert "| torch" not in run.stderr
+    assert (board.folder / "index.html").read_text() == page
+
+
+def test_refusals(board, rows, cli, tmp_path):
+    assert board.add(rows[1:], "gap").is_refusal("11 of 12", "first 5")
+    assert board.add(rows, "x", "--link", "javascript:alert(1)").is_refusal("--link")
+    assert board.add(rows, "x", "--supervision", "lots").is_refusal("--supervision")
+    assert board.add(rows, "Copied ending").is_refusal("baseline")
+    board.add(rows, "../ours")
+    assert board.add(rows, "Ours").is_refusal("--replace")
+    assert board.add(rows, "Ours", "--replace").code == 0
+    path = board.folder / "entries" / "ours.json"
+    entry = json.loads(path.read_text())
+    for change, words in [({"format": 2}, "Upgrade"), ({"statistics": {}}, "statistics.bleu")]:
+        path.write_text(json.dumps({**entry, **change}))
+        assert cli("leaderboard", "--dir", board.folder).is_refusal("ours.json", words)
+    (tmp_path / "README.md").write_text("Mine")
+    assert cli("leaderboard", "--dir", tmp_path).is_refusal("README.md")
+
+
+def test_the_committed_board_is_up_to_date_with_its_entries():
+    for name, content in board_files(ROOT / "leaderboard").items():
+        assert (ROOT / "leaderboard" / name).read_text() == content, "run leaderboard/build.py"
+
+
+@pytest.mark.real_models
+def test_the_committed_entries_are_of_the_shipped_judge():
+    entries = read_entries(ROOT / "leaderboard" / "entries").values()
+    if not entries:
+        pytest.skip("the board has no entries")
+    shipped = f"hash={find_judge(None).hash}"
+    stale = [e.name for e in entries for track in e.tracks if shipped not in track.signature]
+    assert not stale, "run leaderboard/build.py rescore"

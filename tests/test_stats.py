@@ -1,0 +1,142 @@
+import krippendorff
+import numpy as np
+import pytest
+from nlpstats.correlations import williams_test
+from scipy import stats
+from scipy.special import expit
+from statsmodels.stats import inter_rater, multitest
+
+from entscore.metrics.base import ratio
+from entscore.metrics.hmean import harmonic_mean
+from entscore.stats import agreement, resampling
+from entscore.stats.classification import fit_calibration, quality
+from entscore.stats.correlation import correlations, williams_p
+from entscore.stats.levels import ItemLevel, StoryLevel
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def like_hmean(totals):
+    return harmonic_mean(ratio(totals), ratio(totals[:, 2:]))
+
+
+def test_intervals_cover_and_paired_tests_keep_their_level(rng):
+    trials, count = 1000, 200
+    truth = like_hmean(np.array([[0.5, 1, 0.4, 1]]))[0]
+    covered, rejected = 0, np.zeros(2)
+    for trial in range(trials):
+        lengths, ease = rng.integers(10, 50, count), rng.beta(4, 4, count)
+        tables = [
+            np.column_stack(
+                [rng.binomial(lengths, ease), lengths, rng.beta(2, 3, count), [1] * count]
+            )
+            for _ in range(2)
+        ]
+        totals = np.array([table.sum(0) for table in tables])
+        first, second = map(like_hmean, resampling.bootstrap_totals(tables, 400, trial))
+        _, low, high = resampling.interval(0, first)
+        covered += low <= truth <= high
+        swapped = resampling.swapped_totals(tables, 400, trial)
+        p_values = [
+            resampling.bootstrap_p(np.diff(like_hmean(totals))[0], second - first),
+            resampling.randomisation_p(like_hmean, totals, swapped),
+        ]
+        rejected += np.array(p_values) < 0.05
+    print(f"covered {covered / trials:.1%}, rejected {rejected / trials}")
+    assert 0.93 <= covered / trials <= 0.97
+    assert rejected / trials == pytest.approx([0.05, 0.05], abs=0.02)
+
+
+@pytest.mark.parametrize("level", [ItemLevel, StoryLevel])
+def test_tests_keep_their_level_when_endings_share_a_story(level, rng):
+    trials, stories = 600, np.repeat(np.arange(40), 4)
+    rejected = np.zeros(3)
+    for trial in range(trials):
+        ratings, *scores = 2 * rng.normal(size=(3, 40))[:, stories] + rng.normal(size=(3, 160))
+        study, scores = level(ratings, stories, 99, trial), np.array(scores)
+        null = study.under_null(scores[:1], ["pearson"])[:, 0, 0]
+        p_values = [
+            resampling.two_sided_p(study.value(scores[:1], ["pearson"])[0, 0], null),
+            resampling.two_sided_p(*study.paired(scores + ratings)),
+            stats.pearsonr(scores[0], ratings).pvalue,
+        ]
+        rejected += np.array(p_values) <= 0.05
+    print(f"rejected {rejected / trials}")
+    assert rejected[:2] / trials == pytest.approx([0.05, 0.05], abs=0.02)
+    assert rejected[2] / trials > 0.15
+
+
+def test_correlation_intervals_cover(rng):
+    trials, stories, covered = 800, np.repeat(np.arange(150), 3), 0
+    for trial in range(trials):
+        ratings, noise = rng.normal(size=(2, 150))[:, stories] + rng.normal(size=(2, 450))
+        resampled = ItemLevel(ratings, stories, 199, trial).resampled(
+            (ratings + noise)[None], ["pearson"]
+        )
+        _, low, high = resampling.interval(0, resampled[:, 0, 0])
+        covered += low <= 0.5**0.5 <= high
+    print(f"covered {covered / trials:.1%}")
+    assert 0.93 <= covered / trials <= 0.97
+
+
+def test_holm(rng):
+    p_values = [*rng.random(5) ** 3, 0.01, 0.01, 1.0]
+    assert resampling.holm(p_values) == pytest.approx(
+        multitest.multipletests(p_values, method="holm")[1]
+    )
+
+
+def test_coefficients_are_scipys(rng):
+    ratings = rng.integers(1, 4, 50).astype(float)
+    scores = (ratings + rng.normal(size=50)).round()
+    expected = [f(scores, ratings)[0] for f in (stats.pearsonr, stats.spearmanr, stats.kendalltau)]
+    computed = correlations(np.array([scores, np.full(50, 0.1)]), ratings)
+    assert computed[0] == pytest.approx(expected, abs=1e-12)
+    assert np.isnan(computed[1]).all()
+
+
+def test_williams_test_is_nlpstats(rng):
+    ratings = rng.normal(size=(4, 20))
+    first, second = ratings + rng.normal(size=(4, 20)), ratings + 2 * rng.normal(size=(4, 20))
+    r = np.corrcoef([first.ravel(), second.ravel(), ratings.ravel()])
+    expected = williams_test(first, second, ratings, "global", "pearson").pvalue
+    assert williams_p(r[0, 2], r[1, 2], r[0, 1], 80) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("kind", ["interval", "nominal"])
+def test_alpha_with_missing_ratings(kind, rng):
+    ratings = (rng.integers(0, 3, (40, 1)) + rng.integers(0, 3, (40, 4))).astype(float)
+    ratings[rng.random(ratings.shape) < 0.35] = np.nan
+    expected = krippendorff.alpha(ratings.T, level_of_measurement=kind)
+    assert agreement.krippendorff_alpha(ratings, nominal=kind == "nominal") == pytest.approx(
+        expected
+    )
+
+
+def test_fleiss_kappa_and_each_rater_against_the_rest(rng):
+    ratings = (rng.integers(0, 3, (40, 1)) + rng.integers(0, 2, (40, 3))).astype(float)
+    expected = inter_rater.fleiss_kappa(inter_rater.aggregate_raters(ratings)[0])
+    assert agreement.fleiss_kappa(ratings) == pytest.approx(expected)
+    first = stats.pearsonr(ratings[:, 0], ratings[:, 1:].mean(1))[0]
+    assert agreement.against_the_rest(ratings)[0] == pytest.approx(first)
+
+
+def test_combining_raters():
+    ratings = np.array([[1, 1, 4, np.nan, np.nan], [1, 1, 2, 3, 4], [3, 3, 3, 0, 0]])
+    assert agreement.combine(ratings, "mean") == pytest.approx([2, 2.2, 1.8])
+    assert agreement.combine(ratings, "majority").tolist() == [1, 2, 3]
+
+
+def test_quality():
+    figures = quality(np.array([0.95, 0.95, 0.65, 0.25, 0.25]), np.array([1, 0, 1, 1, 0], bool))
+    expected = {"f1": 200 / 3, "accuracy": 60, "auc": 50, "ece": (0.9 + 0.35 + 0.5) / 5}
+    assert figures == pytest.approx(expected)
+
+
+def test_calibration_recovers_the_true_line(rng):
+    logits = 3 * rng.normal(size=20_000)
+    labels = rng.random(20_000) < expit(0.5 * logits - 1)
+    assert fit_calibration(logits, labels) == pytest.approx((0.5, -1), abs=0.05)

@@ -1,0 +1,236 @@
+import json
+import shutil
+from collections import Counter
+from dataclasses import replace
+from random import Random
+
+import pytest
+import torch
+from helpers import EXAMPLES, ROOT, write_lines
+from safetensors.torch import load_file
+
+from entscore.io.data import read_stories
+from entscore.judge.folder import read_manifest
+from entscore.judge.spec import shipped_judges
+from entscore.notes import Notes
+from entscore.training import wordings
+from entscore.training.checkpoint import State
+from entscore.training.corpus import premise_hash
+from entscore.training.pairs import four_pairs, training_pairs
+from entscore.training.recipe import Generated, read_recipe
+
+STORIES = read_stories(EXAMPLES, Notes())
+
+
+@pytest.fixture
+def train(recipe, cli, tmp_path):
+    def run(*flags, output="run", **sections):
+        return cli("train", recipe(**sections), "--output", tmp_path / output, *flags)
+
+    return run
+
+
+def weights(folder):
+    return torch.load(folder / "checkpoint.pt")["weights"]
+
+
+def same(first, second):
+    return all(torch.equal(first[name], second[name]) for name in first)
+
+
+@pytest.mark.parametrize("head", ["nli", "new"])
+@pytest.mark.parametrize("lora", [None, {"rank": 4, "top_blocks": 2}])
+def test_the_saved_judge_scores_as_it_did_in_training(
+    head, lora, train, generators, tiny, cli, tmp_path
+):
+    nli = tiny.roberta(tmp_path / "nli", labels=("ENTAILMENT", "CONTRADICTION", "NEUTRAL"))
+    backbone = {"backbone": str(nli if head == "nli" else generators[1])}
+    assert train(model=backbone, lora=lora, dev={"calibrate": True}).code == 0
+    manifest = read_manifest(tmp_path / "run")
+    assert manifest.yes_labels == ([0, 2] if head == "nli" else [1])
+    flags = ["--data", tmp_path / "dev.jsonl", "--resamples", 100, "--format", "json"]
+    run = cli("audit", "--judge", tmp_path / "run", *flags)
+    audited = {name: figure["value"] for name, figure in run.json["quality"].items()}
+    assert audited == pytest.approx(manifest.training["dev"], abs=1e-3)
+    assert run.err == ""
+    names = load_file(tmp_path / "run" / manifest.weights)
+    assert any(".layer.0." in name for name in names) == (lora is None)
+
+
+def test_it_learns_and_keeps_the_best_on_dev(train, tmp_path):
+    steps, data = {"epochs": 40, "learning_rate": 3e-3}, {"dev": "train.jsonl", "held_out": []}
+    run = train(steps=steps, data=data, dev={"select_by": "auc", "every": 20}, lora={"rank": 8})
+    checks = [
+        float(line.split("AUC ")[1][:5].strip(","))
+        for line in run.err.splitlines()
+        if "AUC" in line
+    ]
+    best = read_manifest(tmp_path / "run").training["dev"]["auc"]
+    assert best == pytest.approx(max(checks), abs=0.06)
+    assert best > 90
+    assert "also in training" in run.err
+    assert len(list((tmp_path / "run").glob("*.safetensors"))) == 1
+
+
+def test_a_killed_run_resumes_exactly(train, tmp_path, monkeypatch):
+    noisy = {"generated": {"non_endings": 0.5, "restated": 0.3}, "model": {"dropout": 0.1}}
+    train(output="whole", **noisy)
+    advance = State.advance
+
+    def dying(self, rate):
+        if self.step == 5:
+            raise KeyboardInterrupt
+        advance(self, rate)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(State, "advance", dying)
+        assert train(**noisy).code == 130
+    assert train(**noisy).is_refusal("--resume")
+    assert "Resuming after step 4" in train("--resume", **noisy).err
+    assert same(weights(tmp_path / "run"), weights(tmp_path / "whole"))
+    train(output="other", steps={"seed": 1}, **noisy)
+    assert not same(weights(tmp_path / "other"), weights(tmp_path / "whole"))
+
+
+def test_a_run_goes_on_from_the_judge_alone(train, tmp_path):
+    train("--max-steps", 2)
+    folder = tmp_path / "run"
+    (folder / "checkpoint.pt").unlink()
+    saved = load_file(folder / read_manifest(folder).weights)
+    assert train("--resume", steps={"seed": 5}).is_refusal("other seed")
+    assert train("--resume", data={"limit": 4}).is_refusal("other training stories")
+    assert (
+        "Resuming after step 2"
+        in train("--resume", "--max-steps", 1, steps={"learning_rate": 1e-9}).err
+    )
+    assert torch.load(folder / "checkpoint.pt")["step"] == 3
+    for name, value in weights(folder).items():
+        assert torch.allclose(value, saved[name].float(), atol=1e-6)
+
+
+def test_a_finished_run_is_calibrated_on_all_of_dev(train, tmp_path):
+    train("--max-steps", 1, dev={"calibrate": True, "stories": 2})
+    assert read_manifest(tmp_path / "run").training["calibration_stories"] == 2
+    assert "on the new dev stories" in train("--resume", dev={"calibrate": True, "stories": 3}).err
+    assert read_manifest(tmp_path / "run").training["calibration_stories"] == 4
+
+
+def test_held_out_and_unchanged_stories_are_dropped(train, rows, tmp_path):
+    write_lines(tmp_path / "more.jsonl", [{**rows[0], "premise": rows[0]["premise"].upper() + "!"}])
+    retold = f"{rows[1]['premise']} {rows[1]['original_ending']}"
+    write_lines(tmp_path / "rated.jsonl", [{**rows[1], "premise": "", "original_ending": retold}])
+    (tmp_path / "list.sha256").write_text(f"# Comment\n{premise_hash(STORIES[2])}\n")
+    rows[3]["references"] = [rows[3]["original_ending"].lower()]
+    write_lines(tmp_path / "all.jsonl", rows)
+    held_out = ["dev.jsonl", "more.jsonl", "rated.jsonl", "list.sha256"]
+    run = train("--max-steps", 1, data={"train": "all.jsonl", "held_out": held_out})
+    assert (
+        "Dropped 7 whose premise is held out, and 1 whose edit changes nothing. 4 remain" in run.err
+    )
+
+
+@pytest.mark.parametrize(
+    ("sections", "words"),
+    [
+        ({"steps": {"learning_rat": 0.1}}, "steps.learning_rat"),
+        ({"steps": {"epochs": 0}}, "steps.epochs"),
+        ({"steps": {"int8": True}, "lora": None}, "frozen"),
+        ({"lora": {"top_blocks": 9}}, "3 blocks"),
+        ({"model": {"revision": "main"}}, "is a folder"),
+        ({"data": {"held_out": ["typo.jsonl"]}}, "no such file"),
+        ({"data": {"held_out": ["train.jsonl"]}}, "no story is left"),
+    ],
+)
+def test_bad_recipes(sections, words, train):
+    assert train(**sections).is_refusal(words)
+
+
+def test_a_damaged_or_newer_judge_folder_is_refused(cli, tmp_path):
+    folder = shutil.copytree(shipped_judges()["large"], tmp_path / "judge")
+    command, manifest = (
+        ["eval", EXAMPLES, "--metrics", "entscore", "--judge", folder],
+        folder / "judge.json",
+    )
+    assert cli(*command, "--judge-label", 1).is_refusal("Drop --judge-label")
+    next(folder.glob("*.safetensors")).write_bytes(b"cut short")
+    assert cli(*command).is_refusal("missing or damaged")
+    fields = json.loads(manifest.read_text())
+    assert fields["format"] == 1
+    manifest.write_text(json.dumps({**fields, "format": 2}))
+    assert cli(*command).is_refusal("Upgrade")
+
+
+@pytest.mark.skipif(torch.backends.cpu.get_cpu_capability()[:3] != "AVX", reason="needs x86")
+def test_int8_layers_follow_the_plain_ones(train):
+    from entscore.training.int8 import quantize_frozen
+
+    torch.manual_seed(0)
+    layer, rows = torch.nn.Linear(256, 128).requires_grad_(False), torch.randn(20, 256)
+    rows[:, 7] *= 100
+    rows.requires_grad_()
+    direction = torch.randn(20, 128)
+
+    def both_ways():
+        result = layer(rows)
+        return result, torch.autograd.grad(result, rows, direction)[0]
+
+    plain = both_ways()
+    quantize_frozen(layer)
+    for exact, rough in zip(plain, both_ways(), strict=True):
+        assert 0 < (exact - rough).norm() / exact.norm() < 0.02
+    assert torch.equal(layer.eval()(rows), plain[0])
+    assert train(steps={"int8": True}).code == 0
+
+
+def test_the_four_pairs():
+    story = STORIES[0]
+    assert [(p.context[-12:], p.ending, p.label) for p in four_pairs(story)] == [
+        (story.initial[-12:], story.original_ending, True),
+        (story.counterfactual[-12:], story.original_ending, False),
+        (story.initial[-12:], story.references[0], False),
+        (story.counterfactual[-12:], story.references[0], True),
+    ]
+
+
+def test_generated_pairs_keep_their_labels_and_vary():
+    story, shares = STORIES[0], Generated(non_endings=1.0, restated=1.0)
+    drawn = [training_pairs(story, STORIES, shares, Random(seed)) for seed in range(200)]
+    assert {tuple(pair.label for pair in pairs) for pairs in drawn} == {
+        (True, False, False, True, False)
+    }
+    restated = [pairs[1].ending for pairs in drawn]
+    original = story.original_ending
+    assert not any("burned out" in ending for ending in restated)
+    places = Counter((e.startswith(original), e.endswith(original)) for e in restated)
+    assert set(places) == {(True, False), (False, True), (False, False)}
+    assert len({pairs[4].ending for pairs in drawn}) > 130
+    assert all(pairs[4].ending not in (original, story.references[0]) for pairs in drawn)
+
+
+def test_shortening_keeps_what_differs():
+    story = replace(STORIES[0], original_ending="Same. Old. Too.", references=("Same. New. Too.",))
+    drawn = [training_pairs(story, STORIES, Generated(shortened=1.0), Random(s)) for s in range(20)]
+    assert all(
+        pairs[0].ending.replace("Old", "New") == pairs[3].ending != pairs[0].ending
+        for pairs in drawn
+    )
+    assert "New." in [pairs[3].ending for pairs in drawn]
+
+
+def test_the_audit_uses_no_wording_of_training():
+    for field in ("lead_ins", "tails", "filler_sentences", "filler_deeds", "filler_times"):
+        assert not set(getattr(wordings.TRAINING, field)) & set(getattr(wordings.AUDIT, field))
+
+
+def test_committed_recipes():
+    recipes = {path.stem: read_recipe(path) for path in (ROOT / "training").glob("*.toml")}
+    for name in ("paper-base", "paper-large"):
+        assert (recipes[name].generated, recipes[name].lora) == (Generated(), None)
+    trained = read_manifest(shipped_judges()["large"])
+    settings = recipes["large"].model_dump(
+        exclude={"data": True, "model": {"backbone", "revision"}}
+    )
+    assert (trained.training["run"]["settings"], trained.revision) == (
+        settings,
+        recipes["large"].model.revision,
+    )

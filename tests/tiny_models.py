@@ -1,0 +1,77 @@
+"""Random models small enough to build in a test."""
+
+import torch
+import transformers
+from helpers import EXAMPLES
+from tokenizers import BertWordPieceTokenizer, ByteLevelBPETokenizer
+
+SHAPE = {
+    "hidden_size": 32,
+    "num_hidden_layers": 3,
+    "num_attention_heads": 2,
+    "intermediate_size": 64,
+    "initializer_range": 0.3,
+}
+
+
+def _pieces(folder):
+    trained = ByteLevelBPETokenizer()
+    trained.train([str(EXAMPLES)], vocab_size=900, min_frequency=2, show_progress=False)
+    folder.mkdir(parents=True)
+    _, merges = trained.save_model(str(folder))
+    with open(merges, encoding="utf-8") as file:
+        pairs = [tuple(line.split()) for line in file if not line.startswith("#version")]
+    for path in folder.iterdir():
+        path.unlink()
+    return sorted(trained.get_vocab()), pairs
+
+
+def roberta(folder, kind="RobertaForSequenceClassification", labels=("no", "yes"), seed=0, **shape):
+    pieces, merges = _pieces(folder)
+    vocab = {p: i for i, p in enumerate(["<s>", "<pad>", "</s>", "<unk>", *pieces[::-1], "<mask>"])}
+    transformers.RobertaTokenizer(vocab=vocab, merges=merges).save_pretrained(folder)
+    config = transformers.RobertaConfig(
+        vocab_size=len(vocab),
+        max_position_embeddings=202,
+        type_vocab_size=1,
+        id2label=dict(enumerate(labels)),
+        **{**SHAPE, **shape},
+    )
+    return _save(kind, config, folder, seed)
+
+
+def gpt2(folder):
+    pieces, merges = _pieces(folder)
+    vocab = {piece: index for index, piece in enumerate([*pieces, "<|endoftext|>"])}
+    transformers.GPT2Tokenizer(vocab=vocab, merges=merges).save_pretrained(folder)
+    end = len(pieces)
+    config = transformers.GPT2Config(
+        vocab_size=len(vocab),
+        n_embd=32,
+        n_layer=2,
+        n_head=2,
+        n_positions=256,
+        initializer_range=0.6,
+        bos_token_id=end,
+        eos_token_id=end,
+    )
+    return _save("GPT2LMHeadModel", config, folder, 0)
+
+
+def bert(folder, kind="BertModel", **settings):
+    trained = BertWordPieceTokenizer()
+    trained.train([str(EXAMPLES)], vocab_size=700, show_progress=False)
+    specials = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
+    pieces = [*specials, *sorted(set(trained.get_vocab()) - set(specials))]
+    vocab = {piece: index for index, piece in enumerate(pieces)}
+    transformers.BertTokenizer(vocab=vocab, model_max_length=200).save_pretrained(folder)
+    shape = {"vocab_size": len(vocab), "max_position_embeddings": 200, **SHAPE, **settings}
+    if kind.startswith("Electra"):
+        return _save(kind, transformers.ElectraConfig(embedding_size=32, **shape), folder, 0)
+    return _save(kind, transformers.BertConfig(**shape), folder, 0)
+
+
+def _save(kind, config, folder, seed):
+    torch.manual_seed(seed)
+    getattr(transformers, kind)(config).save_pretrained(folder)
+    return folder
