@@ -160,25 +160,43 @@ def test_a_damaged_or_newer_judge_folder_is_refused(cli, tmp_path):
     assert cli(*command).is_refusal("Upgrade")
 
 
-@pytest.mark.skipif(torch.backends.cpu.get_cpu_capability()[:3] != "AVX", reason="needs x86")
-def test_int8_layers_follow_the_plain_ones(train):
+needs_x86 = pytest.mark.skipif(
+    torch.backends.cpu.get_cpu_capability()[:3] != "AVX", reason="needs x86"
+)
+
+
+@needs_x86
+@pytest.mark.parametrize("is_adapted", [False, True])
+def test_int8_layers_follow_the_plain_ones(is_adapted):
+    from peft import LoraConfig, inject_adapter_in_model
+
     from entscore.training.int8 import quantize_frozen
 
     torch.manual_seed(0)
-    layer, rows = torch.nn.Linear(256, 128).requires_grad_(False), torch.randn(20, 256)
+    model = torch.nn.Sequential(torch.nn.Linear(256, 128)).requires_grad_(False)
+    model[0].bias.normal_()
+    if is_adapted:
+        config = LoraConfig(r=4, lora_alpha=8, target_modules=["0"], init_lora_weights=False)
+        inject_adapter_in_model(config, model)
+    rows, direction = torch.randn(20, 256), torch.randn(20, 128)
     rows[:, 7] *= 100
-    rows.requires_grad_()
-    direction = torch.randn(20, 128)
+    inputs = [rows.requires_grad_(), *(p for p in model.parameters() if p.requires_grad)]
 
     def both_ways():
-        result = layer(rows)
-        return result, torch.autograd.grad(result, rows, direction)[0]
+        result = model(rows)
+        return result, *torch.autograd.grad(result, inputs, direction)
 
     plain = both_ways()
-    quantize_frozen(layer)
-    for exact, rough in zip(plain, both_ways(), strict=True):
-        assert 0 < (exact - rough).norm() / exact.norm() < 0.02
-    assert torch.equal(layer.eval()(rows), plain[0])
+    quantize_frozen(model)
+    errors = [(a - b).norm() / a.norm() for a, b in zip(plain, both_ways(), strict=True)]
+    assert len(errors) == 2 + 2 * is_adapted
+    assert min(errors[:2]) > 0
+    assert max(errors) < 0.02
+    assert torch.equal(model.eval()(rows), plain[0])
+
+
+@needs_x86
+def test_a_run_in_int8(train):
     assert train(steps={"int8": True}).code == 0
 
 

@@ -6,6 +6,7 @@ Only training steps use them. Dev scores and the saved judge use the full-precis
 from typing import Any
 
 import torch
+from peft.tuners.lora import LoraLayer
 from torch import Tensor, nn
 
 # A few channels of a transformer are far larger than the rest, and stay in floating point.
@@ -15,57 +16,83 @@ _WEIGHT_RANGE = 63
 
 
 class _Product:
-    """`rows @ weight.T`, with one scale for each row and for each output channel."""
+    """`rows @ weight.T + bias`, with one scale for each row and for each output channel."""
 
-    def __init__(self, weight: Tensor) -> None:
-        self._weight = weight
+    def __init__(self, weight: Tensor, bias: Tensor | None = None) -> None:
+        self._by_channel = weight.T
+        self._bias = torch.zeros(len(weight)) if bias is None else bias
         self._scales = weight.abs().amax(1).clamp_min(1e-12) / _WEIGHT_RANGE
         self._zeros = torch.zeros(len(weight), dtype=torch.long)
+        # A whole row and not a scalar, which torch would not vectorise.
+        self._shift = torch.full(weight.shape[1:], 128.5)
         integers = (weight / self._scales[:, None]).round().to(torch.int8).contiguous()
         self._packed = torch.ops.onednn.qlinear_prepack(integers, None)
 
-    def __call__(self, rows: Tensor) -> Tensor:
+    def __call__(self, rows: Tensor, left: Tensor, right: Tensor) -> Tensor:
+        """Also adds the thin product `left @ right`, in the same pass as the outliers."""
         sizes = rows.abs()
         outliers = sizes.amax(0).topk(min(_OUTLIER_CHANNELS, rows.shape[1] // 2)).indices
         scales = sizes.index_fill_(1, outliers, 0).amax(1, keepdim=True).clamp_min_(1e-20) / 127
-        shifted = torch.addcmul(torch.tensor(128.5), rows, 1 / scales, out=sizes)
-        integers = shifted.index_fill_(1, outliers, 128).to(torch.uint8)
+        shifted = torch.addcmul(self._shift, rows, 1 / scales, out=sizes)
+        integers = shifted.to(torch.uint8).index_fill_(1, outliers, 128)
         product = torch.ops.onednn.qlinear_pointwise(
             *(integers, 1.0, 128, self._packed, self._scales, self._zeros, None),
             *(1.0, 0, torch.float32, "none", [], ""),
         )
-        return product.mul_(scales).addmm_(rows[:, outliers], self._weight[:, outliers].T)
+        return torch.addcmul(self._bias, product, scales, out=product).addmm_(
+            torch.cat([rows.index_select(1, outliers), left], 1),
+            torch.cat([self._by_channel.index_select(0, outliers), right]),
+        )
 
 
 class _Function(torch.autograd.Function):
+    """A frozen layer plus its adapter, `rows @ down.T @ up.T`."""
+
     @staticmethod
-    def forward(context: Any, rows: Tensor, layer: "Int8Forward") -> Tensor:
+    def forward(context: Any, rows: Tensor, down: Tensor, up: Tensor, layer: Any) -> Tensor:
+        low = rows @ down.T
         context.layer = layer
-        return layer.forwards(rows).add_(layer.linear.bias)
+        context.save_for_backward(rows, low, down, up)
+        return layer.forwards(rows, low, up.T)
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        layer = context.layer
-        layer.backwards = layer.backwards or _Product(layer.linear.weight.T)
-        return layer.backwards(gradient.contiguous()), None
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        layer, (rows, low, down, up) = context.layer, context.saved_tensors
+        gradient, of_rows = gradient.contiguous(), None
+        of_low = gradient @ up
+        if context.needs_input_grad[0]:
+            layer.backwards = layer.backwards or _Product(layer.weight.T)
+            of_rows = layer.backwards(gradient, of_low, down)
+        return of_rows, of_low.T @ rows, (low.T @ gradient).T, None
 
 
-class Int8Forward:
-    """Stands in for a frozen linear layer's `forward` while the layer is in training mode."""
+class _Int8Forward:
+    """Stands in for the `forward` of a frozen or adapted layer while it is in training mode."""
 
-    def __init__(self, linear: nn.Linear) -> None:
-        self.linear = linear
-        self.forwards = _Product(linear.weight)
+    def __init__(self, layer: Any) -> None:
+        self._layer, self._plain, self.weight = layer, layer.forward, layer.weight
+        self.forwards = _Product(layer.weight, layer.bias)
         self.backwards: _Product | None = None
 
     def __call__(self, rows: Tensor) -> Tensor:
-        if not self.linear.training:
-            return nn.Linear.forward(self.linear, rows)
-        product = _Function.apply(rows.reshape(-1, rows.shape[-1]), self)
+        if not self._layer.training:
+            return self._plain(rows)
+        product = _Function.apply(rows.reshape(-1, rows.shape[-1]), *self._adapter(), self)
         return product.view(*rows.shape[:-1], -1)
+
+    def _adapter(self) -> tuple[Tensor, Tensor]:
+        """A layer with no adapter has one of rank 0."""
+        layer = self._layer
+        if not isinstance(layer, LoraLayer):
+            return self.weight[:0], self.weight[:, :0]
+        [name] = layer.active_adapters
+        return layer.lora_A[name].weight * layer.scaling[name], layer.lora_B[name].weight
 
 
 def quantize_frozen(module: nn.Module) -> None:
-    for layer in module.modules():
-        if isinstance(layer, nn.Linear) and not layer.weight.requires_grad:
-            layer.forward = Int8Forward(layer)  # type: ignore[method-assign,assignment]
+    layer: Any = module
+    if not isinstance(layer, LoraLayer | nn.Linear):
+        for child in module.children():
+            quantize_frozen(child)
+    elif not layer.weight.requires_grad:
+        layer.forward = _Int8Forward(layer)
