@@ -93,6 +93,9 @@ class Scorer:
             self._settings.refuse_unused(set(measures_of(metrics)))
         if "references" in _needs(metrics):
             _note_uneven(stories, notes)
+        bare = [story for story in stories if not story.premise]
+        if "context" in _needs(metrics) and 0 < len(bare) < len(stories):
+            notes.add(f"{bare[0].place}: no premise, in {len(bare):,} of {len(stories):,} stories.")
         return metrics
 
     def signature(

@@ -5,12 +5,13 @@ import unicodedata
 
 _SENTENCE_BREAK = re.compile(r"""[.!?]+["'\u201d\u2019)]* (?=["'\u201c\u2018(]*[A-Z0-9])""")
 _ABBREVIATION = re.compile(r"\b(?:Mr|Mrs|Ms|Dr|Prof|St|Mt|Jr|Sr|vs|[A-HJ-Z])\. $")
-_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b"))
+# Byte order marks, zero-width spaces, NULs and a terminal's colour codes.
+_INVISIBLE = re.compile("[\ufeff\u200b\0]|\x1b\\[[0-9;]*m")
 
 
 def tidy(text: str) -> str:
     """Normalise spacing and accents, which move a model's score but not a text's meaning."""
-    return " ".join(unicodedata.normalize("NFC", text).translate(_INVISIBLE).split())
+    return " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFC", text)).split())
 
 
 def is_blank(text: str) -> bool:

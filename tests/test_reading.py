@@ -330,6 +330,16 @@ def test_sentences_join_back_into_their_text(text):
     assert " ".join(split_sentences(tidy(text))) == tidy(text)
 
 
+def test_invisible_characters_are_dropped():
+    assert tidy("\x1b[32mCafe\u0301\x1b[0m\u00a0\u200bnoir.\0\0") == "Caf\u00e9 noir."
+
+
+def test_a_premise_that_only_some_rows_lack_is_pointed_out(rows, save, judge, cli):
+    rows[2]["premise"] = None
+    run = cli("eval", save(rows), "--metrics", "entscore", "--judge", judge)
+    assert "line 3: no premise, in 1 of 12" in run.err
+
+
 def test_sentences():
     text = 'Mr. Abara said "Stop!" It was 3.5 miles. J. Lee ran, e.g. home.'
     expected = ['Mr. Abara said "Stop!"', "It was 3.5 miles.", "J. Lee ran, e.g. home."]

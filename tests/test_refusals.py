@@ -139,7 +139,7 @@ LONG = "x" * (limits.MAX_ROW_BYTES + 1)
         ("p.csv", lambda: HEADER + "," * 5000, ["line 2", "columns"]),
         ("p.jsonl", lambda: '{"a": ' + "[" * 20 + "]" * 20 + "}", ["nested", "20"]),
         ("p.jsonl", lambda: '{"a": ' + "[" * 100_000, ["nested", "20"]),
-        ("p.txt", lambda: "\n" * (limits.MAX_LINES + 1), ["lines"]),
+        ("p.json", lambda: json.dumps([{}] * (limits.MAX_ROWS + 1)), ["rows"]),
         ("p.txt", lambda: "a\n" * (limits.MAX_ROWS + 1), ["rows"]),
     ],
 )
@@ -158,6 +158,7 @@ def test_a_long_array_on_one_line_is_within_the_limits(rows):
 
 def test_the_unpacked_size_is_bounded(tmp_path, cli, monkeypatch):
     monkeypatch.setattr(limits, "MAX_FILE_BYTES", 2_000_000)
+    monkeypatch.setattr(limits, "MAX_BINARY_BYTES", 2_000_000)
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/sharedStrings.xml", b" " * 3_000_000)

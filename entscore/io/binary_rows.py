@@ -13,7 +13,7 @@ from entscore.io.columns import Columns
 from entscore.io.rows import Row, collect, row_of
 from entscore.io.table_rows import HEADER_SEARCH, Cells, under_header
 
-_PARQUET_BATCH = 64
+_PARQUET_BATCH = 4096
 
 
 def read_binary(data: bytes, name: str, columns: Columns) -> list[Row] | None:
@@ -38,9 +38,9 @@ def read_binary(data: bytes, name: str, columns: Columns) -> list[Row] | None:
 
 def _xlsx_rows(data: bytes, name: str, columns: Columns) -> Iterator[Row]:
     if sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist()) > (
-        limits.MAX_FILE_BYTES
+        limits.MAX_BINARY_BYTES
     ):
-        raise limits.too_large(name)
+        raise limits.too_large(name, limits.MAX_BINARY_BYTES)
     import openpyxl
 
     book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
@@ -85,14 +85,29 @@ def _parquet_rows(data: bytes, name: str) -> Iterator[Row]:
         raise limits.too_many_rows(name)
     if file.metadata.num_columns > limits.MAX_COLUMNS:
         raise limits.too_wide(name)
-    if sum(c.total_uncompressed_size + 8 * c.num_values for c in chunks) > limits.MAX_FILE_BYTES:
-        raise limits.too_large(name)
-    # One stored text can stand for many rows, so the size is counted again as rows unpack.
+    if sum(c.total_uncompressed_size + 8 * c.num_values for c in chunks) > limits.MAX_BINARY_BYTES:
+        raise limits.too_large(name, limits.MAX_BINARY_BYTES)
+    # One stored text can stand for many, so texts stay in dictionaries until they are counted.
+    texts = [chunk.path_in_schema for chunk in chunks if chunk.physical_type == "BYTE_ARRAY"]
+    file = pyarrow.parquet.ParquetFile(io.BytesIO(data), read_dictionary=texts)
     number = size = 0
     for batch in file.iter_batches(_PARQUET_BATCH, use_threads=False):
-        size += batch.nbytes
-        if size > limits.MAX_FILE_BYTES:
-            raise limits.too_large(name)
+        unpacked = sum(map(_unpacked_size, batch.columns))
+        size += unpacked
+        if size > limits.MAX_BINARY_BYTES:
+            raise limits.too_large(name, limits.MAX_BINARY_BYTES)
+        if unpacked > len(batch) * limits.MAX_ROW_BYTES:
+            raise limits.row_too_long(f"{name}, from row {number + 1:,}")
         for values in batch.to_pylist():
             number += 1
             yield row_of(values, f"{name}, row {number:,}")
+
+
+def _unpacked_size(array: Any) -> int:
+    from pyarrow import compute, types
+
+    if types.is_dictionary(array.type):
+        return compute.sum(compute.binary_length(array.dictionary).take(array.indices)).as_py() or 0
+    if types.is_struct(array.type):
+        return sum(map(_unpacked_size, array.flatten()))
+    return _unpacked_size(array.values) if types.is_nested(array.type) else array.nbytes

@@ -76,12 +76,16 @@ class Data:
             raise InputError(
                 f"{partial.place}: this row has neither a story_id nor a counterfactual. Add one."
             )
-        if partial.story_id not in self.by_key:
+        try:
+            known = self.by_key
+        except InputError as error:
+            raise InputError(f"{error}\n{partial.place} has to be looked up there.") from error
+        if partial.story_id not in known:
             raise InputError(
                 f"{partial.place}: the story_id {quoted(partial.story_id)} is not in {self.name}. "
                 "Name the right stories with --data."
             )
-        return self.by_key[partial.story_id]
+        return known[partial.story_id]
 
     def complete(self, story: Story) -> Story:
         return self.look_up(story) if self.lacks_story(story) else story

@@ -5,22 +5,21 @@ from typing import Any
 from entscore.errors import InputError
 
 MAX_FILE_BYTES = 128_000_000
+# The readers of xlsx and Parquet hold several copies of what they unpack.
+MAX_BINARY_BYTES = 64_000_000
 MAX_ROW_BYTES = 1_000_000
-MAX_LINES = 2_000_000
-MAX_ROWS = 250_000
+MAX_ROWS = 1_000_000
 MAX_COLUMNS = 1_000
 MAX_NESTING = 20
 
 
-def too_large(name: str) -> InputError:
-    return InputError(
-        f"{name}: over the limit of {MAX_FILE_BYTES // 10**6} MB, unpacked. Split the file."
-    )
+def too_large(name: str, limit: int) -> InputError:
+    return InputError(f"{name}: over the limit of {limit // 10**6} MB, unpacked. Split the file.")
 
 
 def too_many_rows(name: str) -> InputError:
     return InputError(
-        f"{name}: over the limit of {MAX_ROWS:,} rows or {MAX_LINES:,} lines. Split the file."
+        f"{name}: over the limit of {MAX_ROWS:,} rows, lines or objects. Split the file."
     )
 
 

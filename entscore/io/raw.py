@@ -50,7 +50,7 @@ def _bounded(file: Any, name: str) -> bytes:
     while chunk := file.read(_CHUNK):
         content.write(chunk)
         if content.tell() > limits.MAX_FILE_BYTES:
-            raise limits.too_large(name)
+            raise limits.too_large(name, limits.MAX_FILE_BYTES)
     return content.getvalue()
 
 
@@ -60,7 +60,7 @@ class Text:
     def __init__(self, data: bytes, name: str) -> None:
         self.name = name
         self._data = data
-        if max(data.count(b"\n"), data.count(b"\r")) > limits.MAX_LINES:
+        if max(map(data.count, (b"\n", b"\r", b"{"))) > limits.MAX_ROWS:
             raise limits.too_many_rows(name)
         self._encoding = self._find_encoding()
         # A carriage return ends lines only in a file that has no other line end.
