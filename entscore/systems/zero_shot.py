@@ -1,5 +1,6 @@
 """A language model continues the premise and the counterfactual for three sentences."""
 
+import inspect
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -25,6 +26,9 @@ class ZeroShot:
         self._tokenizer = load_tokenizer(lm)
         self._network = load_whole_model("AutoModelForCausalLM", lm, settings)
         self._room = length_limit(self._tokenizer, self._network.config) - MAX_NEW_TOKENS
+        # transformers renamed this within version 5.
+        takes = inspect.signature(self._network.forward).parameters
+        self._cache_name = "cache" if "cache" in takes else "past_key_values"
 
     def rewrite(
         self, stories: Sequence[Story], seed: int, candidates: int, width: int
@@ -66,16 +70,16 @@ class ZeroShot:
                 input_ids=ids,
                 attention_mask=mask,
                 position_ids=(mask.cumsum(1) - 1).clamp(min=0)[:, -ids.shape[1] :],
-                past_key_values=cache,
                 use_cache=True,
                 logits_to_keep=1,
+                **{self._cache_name: cache},
             )
             for row, logits in zip(active, result.logits[:, -1].float().cpu(), strict=True):
                 written[row].append(_draw(logits, rngs[row]))
             going = [i for i, row in enumerate(active) if not self._is_finished(written[row])]
             if not going:
                 break
-            cache = result.past_key_values
+            cache = result[self._cache_name]
             if len(going) < len(active):
                 cache.batch_select_indices(torch.tensor(going, device=device))
             active = [active[index] for index in going]
