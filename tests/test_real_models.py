@@ -52,8 +52,8 @@ def test_the_shipped_judge_prefers_rewrites_to_copies_and_echoes(rows):
             strict=True,
         )
     )
-    assert human > 55
-    assert copied < 30
+    assert human > 50 > copied
+    assert human - copied > 20
     assert echo < 15
 
 

@@ -89,10 +89,9 @@ class _Int8Forward:
         return layer.lora_A[name].weight * layer.scaling[name], layer.lora_B[name].weight
 
 
-def quantize_frozen(module: nn.Module) -> None:
-    layer: Any = module
-    if not isinstance(layer, LoraLayer | nn.Linear):
+def quantize_frozen(module: Any) -> None:
+    if not isinstance(module, LoraLayer | nn.Linear):
         for child in module.children():
             quantize_frozen(child)
-    elif not layer.weight.requires_grad:
-        layer.forward = _Int8Forward(layer)
+    elif not module.weight.requires_grad:
+        module.forward = _Int8Forward(module)  # type: ignore[method-assign,union-attr]
