@@ -66,6 +66,38 @@ def test_the_authors_layout(rows, tiny, tmp_path, cli):
     assert scores(rows, judge=folder) == pytest.approx(expected, abs=0.01)
 
 
+@pytest.mark.parametrize("is_trained", [False, True])
+def test_a_judge_on_the_hub_is_fetched_once(
+    is_trained, judge, recipe, rows, cli, tmp_path, monkeypatch
+):
+    folder, commit, fetched = judge, "c0ffee" * 6 + "0000", []
+    if is_trained:
+        folder = tmp_path / "run"
+        assert cli("train", recipe(), "--output", folder).code == 0
+    repository = tmp_path / "hub" / "models--lab--judge"
+
+    def snapshot_download(name, allow_patterns, **options):
+        fetched.append(name)
+        for part in (repository / "snapshots" / commit, repository / "refs"):
+            part.mkdir(parents=True, exist_ok=True)
+        (repository / "refs" / "main").write_text(commit)
+        for path in {path for pattern in allow_patterns for path in folder.glob(pattern)}:
+            shutil.copy(path, repository / "snapshots" / commit)
+        return repository / "snapshots" / commit
+
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
+    monkeypatch.setattr("huggingface_hub.snapshot_download", snapshot_download)
+    expected = scores(rows, judge=folder, cache=False)
+    assert scores(rows, judge="lab/judge", cache=False) == expected
+    assert set(fetched) == {"lab/judge"}
+    fetched.clear()
+    assert (
+        "judge=lab/judge"
+        in entscore.load("entscore", judge="lab/judge").compute(**as_lists(rows))["signature"]
+    )
+    assert fetched == []
+
+
 def test_judge_label(rows, tiny, tmp_path):
     folder = tiny.roberta(tmp_path / "judge", labels=("fits", "clashes"))
     for label, index in [("fits", 0), ("1", 1), (0, 0)]:

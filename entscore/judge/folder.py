@@ -11,6 +11,7 @@ from entscore.io.atomic import write_bytes, write_text
 
 FORMAT = 1
 MANIFEST = "judge.json"
+WEIGHTS = "weights-*.safetensors"
 # Only `entscore train --resume` reads this file.
 CHECKPOINT = "checkpoint.pt"
 _FIELD_TYPES: dict[str, Any] = {
@@ -70,7 +71,7 @@ def write_weights(folder: Path, content: bytes) -> str:
 def write_manifest(folder: Path, manifest: Manifest) -> None:
     fields = {"format": FORMAT, **asdict(manifest)}
     write_text(folder / MANIFEST, json.dumps(fields, indent=2) + "\n")
-    for weights in folder.glob("weights-*.safetensors"):
+    for weights in folder.glob(WEIGHTS):
         if weights.name != manifest.weights:
             weights.unlink()
 

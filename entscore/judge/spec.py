@@ -8,7 +8,8 @@ from pathlib import Path
 
 from entscore.errors import InputError
 from entscore.hashing import SHORT, digest
-from entscore.judge.folder import MANIFEST, Manifest, read_manifest
+from entscore.judge.folder import MANIFEST, WEIGHTS, Manifest, read_manifest
+from entscore.models.hub import Repository
 from entscore.models.source import ModelSource, find_model
 from entscore.text import fingerprint
 
@@ -50,15 +51,19 @@ def find_judge(judge: str | os.PathLike[str] | None, label: str | int | None = N
     name = DEFAULT_JUDGE if judge is None else os.fspath(judge)
     shipped = shipped_judges() if judge is None or isinstance(judge, str) else {}
     folder = shipped.get(name, Path(os.path.expanduser(name)))
+    shown = folder.name if name in shipped else "local"
+    if not os.path.isdir(folder):
+        if re.fullmatch(r"(large|base)(-v\d+)?", name):
+            known = ", ".join(shipped_judges())
+            raise InputError(f"This release has no judge '{name}'. It ships {known}.")
+        repository = Repository(name)
+        folder, shown = _hub_folder(repository), repository.name
     if os.path.exists(folder / MANIFEST):
         if label is not None:
             raise InputError(f"The judge '{name}' names its own yes label. Drop --judge-label.")
         manifest = read_manifest(folder)
         model = find_model(manifest.backbone, manifest.revision)
-        shown = folder.name if name in shipped else "local"
         return JudgeSpec(shown, model, tuple(manifest.yes_labels), manifest, folder)
-    if re.fullmatch(r"(large|base)(-v\d+)?", name) and not folder.is_dir():
-        raise InputError(f"This release has no judge '{name}'. It ships {', '.join(shipped)}.")
     model = find_model(name)
     labels = _label_names(model)
     warning = ""
@@ -68,6 +73,14 @@ def find_judge(judge: str | os.PathLike[str] | None, label: str | int | None = N
             "endings, and its scores say little about them."
         )
     return JudgeSpec(model.label, model, (_yes_label(model, labels, label),), warning=warning)
+
+
+def _hub_folder(repository: Repository) -> Path:
+    """A snapshot that has the manifest and its weights, if `entscore train` wrote this judge."""
+    trained = repository.cached(MANIFEST)
+    if trained and any(trained.glob(WEIGHTS)):
+        return trained
+    return repository.cached("config.json") or repository.download([MANIFEST, WEIGHTS])
 
 
 def has_authors_layout(model: ModelSource) -> bool:

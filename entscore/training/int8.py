@@ -94,4 +94,4 @@ def quantize_frozen(module: Any) -> None:
         for child in module.children():
             quantize_frozen(child)
     elif not module.weight.requires_grad:
-        module.forward = _Int8Forward(module)  # type: ignore[method-assign,union-attr]
+        module.forward = _Int8Forward(module)  # type: ignore[method-assign]
