@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import commands, editing, scaling, scoring
+from benchmarks import commands, editing, refusals, scaling, scoring
 from entscore.cli.options import say
 from entscore.report.table import Table, markdown_table
 
@@ -10,6 +10,7 @@ BENCHMARKS = {
     "startup": commands.startup,
     "bleu": commands.bleu,
     "statistics": commands.statistics,
+    "refusals": refusals.refusals,
     "judge": scoring.judge,
     "bertscore": scoring.bertscore,
     "educat": editing.educat,

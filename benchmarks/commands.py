@@ -16,17 +16,18 @@ from entscore.stories import System
 # A small parent, because a child's peak memory starts from that of the process it was forked from.
 _PEAK_MEMORY = """
 import resource, subprocess, sys
-subprocess.run([sys.executable, *sys.argv[1:]], check=True, capture_output=True)
+run = subprocess.run([sys.executable, *sys.argv[2:]], capture_output=True)
+assert run.returncode == int(sys.argv[1]), run.stderr
 peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
 print(peak if sys.platform == "darwin" else 1024 * peak)
 """
 
 
-def run_measured(*arguments: object) -> tuple[float, int]:
-    """The seconds and the peak bytes of an entscore command."""
+def run_measured(*arguments: object, code: int = 0) -> tuple[float, int]:
+    """The seconds and the peak bytes of an entscore command, which must exit with `code`."""
     peaks: list[str] = []
     taken = seconds(
-        lambda: peaks.append(python("-c", _PEAK_MEMORY, "-m", "entscore", *arguments).stdout)
+        lambda: peaks.append(python("-c", _PEAK_MEMORY, code, "-m", "entscore", *arguments).stdout)
     )
     return taken, int(peaks[0])
 

@@ -125,6 +125,7 @@ def mbr(
 ) -> list[str]:
     """For each story's candidates, the one of minimum Bayes risk. `hmean` needs `contexts`."""
     from entscore.io.candidates import read_candidates
+    from entscore.io.columns import Columns
     from entscore.io.data import Data
     from entscore.notes import Notes
     from entscore.settings import Settings
@@ -134,5 +135,5 @@ def mbr(
     selector = Selector(utility, Settings(**settings), notes)
     given = {"candidates": candidates, "logprobs": logprobs, "context": contexts}
     table = {name: values for name, values in given.items() if values is not None}
-    rows = read_candidates(table, Data(None, notes), None, notes, need_context=False)
+    rows = read_candidates(table, Data(None, notes), Columns(), notes, need_context=False)
     return selector.select(rows, by_sentence)

@@ -9,7 +9,9 @@ import numpy as np
 
 from entscore.comparison import Resampling
 from entscore.errors import InputError
-from entscore.io.judgments import Judgment, RatedSet, read_judgments
+from entscore.io.columns import simplify
+from entscore.io.judgments import RatedSet, read_judgments
+from entscore.io.rated_items import Judgment
 from entscore.metrics import METRICS
 from entscore.metrics.base import ratio
 from entscore.notes import Notes
@@ -20,7 +22,7 @@ from entscore.stats.arrays import Floats, Integers
 from entscore.stats.correlation import COEFFICIENTS, correlations, independent_p, varies, williams_p
 from entscore.stats.levels import ItemLevel, StoryLevel, SystemLevel
 from entscore.stats.resampling import bootstrap_totals, interval, two_sided_p
-from entscore.stories import System
+from entscore.stories import Story, System
 
 SCHEMA = 1
 LEVELS = ("item", "story", "system")
@@ -59,13 +61,15 @@ def correlate(rated: RatedSet, scorer: Scorer, study: Study, notes: Notes) -> Co
     metrics = scorer.computable(stories, notes, insist=True)
     options = study.resampling
     draws = {"resamples": str(options.resamples), "seed": str(options.seed)}
-    signature = scorer.signature(stories, metrics, {"intervals": draws})
+    combine = study.combine or ("majority" if is_paired else "mean")
+    design = {"aspect": simplify(rated.aspect), "level": study.level, "combine": combine}
+    if study.tie_margin:
+        design["tie_margin"] = str(study.tie_margin)
+    signature = scorer.signature(stories, metrics, {"ratings": design, "intervals": draws})
     scores = _scores(judgments, scorer, metrics, notes)
     raters = sorted({rater for judgment in judgments for rater in judgment.ratings})
     table = np.array([[item.ratings.get(rater, np.nan) for rater in raters] for item in judgments])
-    # A row with nothing but references is known by them.
-    groups = _numbered([s.key if s.story_id or s.context else repr(s.content) for s in stories])
-    combine = study.combine or ("majority" if is_paired else "mean")
+    groups = _story_numbers(stories)
     if is_paired:
         ratings = _verdicts(table)
         figures = {"metrics": _accuracies(scores, ratings, groups, study)}
@@ -117,6 +121,14 @@ def _scores(
     if not tables:
         raise InputError("No metric can be computed from these rows. Add their stories.")
     return {name: table[0] - table[1:].sum(0) for name, table in tables.items()}
+
+
+def _story_numbers(stories: Sequence[Story]) -> Integers:
+    """Items of the same text are one story's, even under ids that only number the rows."""
+    keys: dict[object, str] = {}
+    return _numbered(
+        [keys.setdefault((s.context or s.key, s.original_ending), s.key) for s in stories]
+    )
 
 
 def _numbered(labels: Sequence[str]) -> Integers:

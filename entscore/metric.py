@@ -46,6 +46,7 @@ class Metric:
         self._scorer = Scorer(metrics, Settings(**settings))
         self._clean = clean
         self._added: list[tuple[Story, str]] = []
+        self._added_notes = Notes()
 
     def add_batch(
         self,
@@ -57,7 +58,7 @@ class Metric:
     ) -> None:
         """Keep stories for the next `compute`. A batch that is refused adds nothing."""
         self._added += read_batch(
-            Notes(),
+            self._added_notes,
             predictions=predictions,
             references=references,
             contexts=contexts,
@@ -78,6 +79,7 @@ class Metric:
         lacks its input is left out. After an error, what was added is still there.
         """
         notes, batch = Notes(), self._added
+        notes.messages += self._added_notes.messages
         inputs = dict(
             zip(_FIELDS, (predictions, references, contexts, original_endings), strict=True)
         )
@@ -92,7 +94,7 @@ class Metric:
         other = {"input": {"clean": "yes"}} if self._clean else {}
         signature = self._scorer.signature(stories, metrics, other)
         [measured] = self._scorer.measure([Entrant.of(system)], metrics, notes)
-        self._added = []
+        self._added, self._added_notes = [], Notes()
         return {
             **{name: measured.score(name) for name in metrics},
             "signature": str(signature),

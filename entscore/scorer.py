@@ -65,8 +65,9 @@ class Scorer:
         self.metrics, self._were_named = parse_metrics(metrics), metrics is not None
         settings.refuse_unused(set(measures_of(self.metrics)))
         self._workers = workers or Workers()
-        self._settings = replace(settings, device=self._workers.device or settings.device)
-        self._measures = {n: MEASURES[n](self._settings) for n in measures_of(self.metrics)}
+        self._settings = settings
+        placed = replace(settings, device=self._workers.device or settings.device)
+        self._measures = {n: MEASURES[n](placed) for n in measures_of(self.metrics)}
 
     def computable(self, stories: Sequence[Story], notes: Notes, *, insist: bool) -> list[str]:
         """The metrics that the stories allow. With `insist`, a named one may not be left out."""

@@ -55,7 +55,9 @@ class Settings:
     def refuse_unused(self, measures: set[str]) -> None:
         """An option is applied or refused, never ignored."""
         owners = {option: {owner} for owner, options in _OPTIONS_OF.items() for option in options}
-        owners["precision"] = set(_OPTIONS_OF)
+        owners["precision"] = owners["batch_tokens"] = set(_OPTIONS_OF)
+        if self.device not in ("auto", "cpu"):
+            owners["device"] = set(_OPTIONS_OF)
         for field in fields(self):
             is_set = getattr(self, field.name) != field.default
             if is_set and field.name in owners and not owners[field.name] & measures:

@@ -35,7 +35,8 @@ class Story:
     @property
     def key(self) -> str:
         """The story's id, or else a hash of its text."""
-        return self.story_id or digest([self.context, self.original_ending])[:SHORT]
+        told = [self.context, self.original_ending]
+        return self.story_id or digest(told if any(told) else sorted(self.references))[:SHORT]
 
     @property
     def content(self) -> tuple[str, str, list[str]]:

@@ -97,13 +97,56 @@ def test_a_spreadsheet_with_a_column_per_rater(pattern, judgments, tmp_path):
         assert result["agreement"]["fleiss_kappa"] == expected["agreement"]["fleiss_kappa"]
 
 
-def test_a_row_per_rater(judgments):
+def with_rater_columns(judgments, pattern):
+    flat = [
+        row | {pattern.format(n): v for n, v in enumerate(row["ratings"]["coherence"], 1)}
+        for row in judgments
+    ]
+    return without(flat, "ratings")
+
+
+@pytest.mark.parametrize("own", ["gpt4_coherence", "R1"])
+def test_an_own_metric_is_not_taken_for_a_rater(own, judgments):
+    table = [{**row, own: n} for n, row in enumerate(with_rater_columns(judgments, "rater{}"))]
+    for scores in (None, [own]):
+        result = correlate(table, scores=scores)
+        assert result["metrics"]["bleu"] == correlate(judgments)["metrics"]["bleu"]
+        assert own in result["metrics"]
+
+
+def test_guessed_raters_are_named(judgments):
+    result = correlate(with_rater_columns(judgments, "r{}"))
+    assert "'r1', 'r2', 'r3': taken for the raters" in result["warnings"][0]
+
+
+def test_ids_that_number_the_rows_do_not_split_a_story(judgments):
+    numbered = [{**row, "id": n} for n, row in enumerate(without(judgments, "story_id"))]
+    result = correlate(numbered)
+    assert (result["stories"], result["metrics"]) == (12, correlate(judgments)["metrics"])
+
+
+def test_endings_that_are_their_own_references_get_a_warning(judgments):
+    for row in judgments[::3]:
+        row.update(system="gold", prediction=row["references"][0])
+    assert "gold: 12 endings scored against a reference" in correlate(judgments)["warnings"][0]
+
+
+def test_the_signature_records_the_study(judgments):
+    signature = correlate(judgments, level="story", combine="median")["signature"]
+    assert "aspect=coherence,level=story,combine=median" in signature
+
+
+@pytest.mark.parametrize("who", ["rater", "annotator_id"])
+def test_a_row_per_rater(who, judgments):
     long = [
-        {**row, "rater": name, "coherence": rating}
+        {**row, who: name, "coherence": rating, "fluency": ord(name)}
         for row in judgments
         for name, rating in zip("xyz", row["ratings"]["coherence"], strict=True)
     ]
-    result = correlate(without(long, "ratings"))
+    long = [{**row, "id": n} for n, row in enumerate(without(long, "ratings", "story_id"))]
+    with pytest.raises(entscore.InputError, match="'fluency' differs between the rows"):
+        correlate(long, scores=["fluency"])
+    result = correlate(long)
     assert result["metrics"] == correlate(judgments)["metrics"]
     assert list(result["agreement"]["against_the_rest"]) == ["x", "y", "z"]
 

@@ -10,7 +10,7 @@ import openpyxl
 import pandas
 import pytest
 from helpers import EXAMPLES, only, outside_data, python, values, without
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 
 import entscore
@@ -44,6 +44,7 @@ def json_lines(rows, newline="\n"):
 def workbook(rows):
     book, output = openpyxl.Workbook(), io.BytesIO()
     book.active.append(["Notes on this run"])
+    book.active.append(["model", "t5"])
     sheet = book.create_sheet()
     for cells in [["My results"], [], *csv.reader(io.StringIO(delimited(rows))), [None, None]]:
         sheet.append(cells)
@@ -112,6 +113,22 @@ def test_python_tables(table, rows):
     assert read(table(rows)) == read(EXAMPLES)
 
 
+def test_a_frames_named_index_is_a_column(rows, data):
+    frame = pandas.DataFrame(only(rows[::-1], "story_id", "prediction")).set_index("story_id")
+    assert read(frame, data=data).stories == read(EXAMPLES).stories[::-1]
+
+
+@pytest.mark.parametrize("delimiter", ",;\t|")
+def test_one_column_beside_an_unnamed_index(delimiter, rows, data, tmp_path):
+    pandas.DataFrame(only(rows, "prediction")).to_csv(tmp_path / "p.csv", sep=delimiter)
+    assert read(tmp_path / "p.csv", data=data) == read(EXAMPLES)
+
+
+def test_json_lines_of_bare_sentence_lists(rows, data, save):
+    path = save([split_sentences(row["prediction"]) for row in rows])
+    assert read(path, data=data) == read(EXAMPLES)
+
+
 def test_python_columns(rows):
     frame, dataset = pandas.DataFrame(rows), datasets.Dataset.from_list(rows)
     results = [
@@ -133,6 +150,15 @@ def test_plain_text_keeps_blank_lines_in_the_middle(newline, rows, data, tmp_pat
 def test_plain_text_may_end_with_an_empty_prediction(rows, data, tmp_path):
     (tmp_path / "p.txt").write_text("".join(row["prediction"] + "\n" for row in rows[:-1]) + "\n")
     assert read(tmp_path / "p.txt", data=data).predictions[-1] == ""
+
+
+def test_only_blank_lines_count_as_padding(data, save, tmp_path):
+    endings = ("One.", "Two.", "", "", "")
+    (tmp_path / "p.txt").write_text("\n".join(endings) + "\n")
+    assert read(tmp_path / "p.txt", data=data, limit=4).predictions == endings[:4]
+    assert read(tmp_path / "p.txt", data=data, allow_partial=True).predictions == endings[:2]
+    stated = save([{"prediction": text} for text in endings])
+    assert read(stated, data=data, allow_partial=True).predictions == endings
 
 
 @pytest.mark.parametrize("stray", ["\r", "\x0b", "\x0c", "\x1c", "\x85", "\u2028", "\u2029"])
@@ -164,7 +190,15 @@ def test_one_column_keeps_the_place_of_an_empty_cell(data, tmp_path):
 
 @pytest.mark.parametrize(
     "name",
-    ["ending", "Generated Text", "generated_endings", "NEW_ENDING", " output ", "hypothesis"],
+    [
+        "ending",
+        "Generated Text",
+        "generated_endings",
+        "NEW_ENDING",
+        " output ",
+        "hypothesis",
+        "predictions",
+    ],
 )
 def test_aliases(name, rows):
     names = {"prediction": name, "references": "Edited Endings", "story_id": "Story ID"}
@@ -192,6 +226,53 @@ def test_column_option_settles_two_candidates(rows, save, cli):
 def test_shapes_of_references(columns, expected):
     system = read([{"context": "It rained.", "prediction": ["One.", " Two."], **columns}])
     assert (system.stories[0].references, system.predictions) == (expected, ("One. Two.",))
+
+
+@pytest.mark.parametrize(
+    ("field", "expected"), [("references", ("A.", "B.")), ("reference", ("A. B.",))]
+)
+def test_the_column_option_says_how_many_references(field, expected):
+    row = {"context": "It rained.", "prediction": "One.", "gold": ["A.", "B."]}
+    assert read([row], columns={field: "gold"}).stories[0].references == expected
+
+
+def test_references_that_look_like_sentences_are_pointed_out():
+    notes = Notes(lambda _: None)
+    read([{"prediction": "One. Two.", "edited_endings": ["First.", "Second."]}], notes)
+    assert "in the singular" in notes.messages[0]
+
+
+def test_the_column_option_reaches_the_data(rows):
+    data = [{"targets" if k == "references" else k: v for k, v in row.items()} for row in rows]
+    table = only(rows, "story_id", "prediction")
+    assert read(table, data=data, columns={"references": "targets"}) == read(EXAMPLES)
+    with pytest.raises(InputError, match="no column has that name"):
+        read(table, data=data, columns={"references": "goals"})
+
+
+def test_stories_of_references_alone_stay_apart(rows):
+    system = read(only(rows, "prediction"), data=only(rows, "references"))
+    assert len({story.key for story in system.stories}) == 12
+
+
+def test_unmergeable_rows_per_reference_are_pointed_out(rows):
+    flat = [{"prediction": r["prediction"], "reference": t} for r in rows for t in r["references"]]
+    notes = Notes(lambda _: None)
+    assert len(read(flat, notes).stories) == 24
+    assert "12 rows repeat the prediction above" in notes.messages[0]
+
+
+def test_references_beside_a_timetravel_id_do_not_stop_the_look_up(
+    rows, save, monkeypatch, tmp_path
+):
+    for number, row in enumerate(rows):
+        row["story_id"] = f"{number:08}-aaaa-bbbb-cccc-dddddddddddd"
+    save(rows, "test_data.json")
+    monkeypatch.setenv("ENTSCORE_DATA", str(tmp_path))
+    with pytest.raises(InputError, match="5 of the 12 stories"):
+        read(only(rows[:5], "story_id", "prediction", "references"))
+    own = {"story_id": 1, "prediction": "One.", "reference": "Two."}
+    assert read([own]).stories[0].references == ("Two.",)
 
 
 def test_context_stands_for_premise_and_counterfactual(rows):
@@ -294,6 +375,8 @@ TEXTS = st.text(st.sampled_from("ab Z.,;\t\"'\\\n\r{}\u00e9\u2028\U0001f600"), m
     encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
 )
 def test_any_text_survives_any_format(endings, form, encoding, tmp_path):
+    # In TSV, such a cell can look like rows that a stray quote swallowed, and is then refused.
+    assume(form != "tab.tsv" or not any("\t" in text and "\n" in text for text in endings))
     rows = [
         {"context": f"Story {index}.", "prediction": f"{text}x", "references": [f"y{text}"]}
         for index, text in enumerate(endings)

@@ -11,7 +11,7 @@ from helpers import EXAMPLES, only, python, without
 
 import entscore
 from entscore.io import limits
-from entscore.models import source
+from entscore.models.hub import Repository
 
 GOOD = '{"story_id": "lighthouse", "prediction": "She slept."}\n'
 HEADER = "story_id,prediction\n"
@@ -22,7 +22,7 @@ def no_models(monkeypatch):
     def fail(*_):
         pytest.fail("a model was looked for")
 
-    monkeypatch.setattr(source, "_cached_snapshot", fail)
+    monkeypatch.setattr(Repository, "cached", fail)
 
 
 @pytest.mark.parametrize(
@@ -47,7 +47,15 @@ def no_models(monkeypatch):
             ["line 2", "'moth'", "--data"],
         ),
         ("p.jsonl", GOOD + '{"prediction": "a"}', ["line 2", "story_id"]),
-        ("p.json", '{"predictions": ["a", "b"], "references": ["a", "b"]}', ["no prediction"]),
+        ("p.json", '{"predictions": ["a", "b"], "references": ["a", "b"]}', ["a row for each"]),
+        ("p.csv", HEADER + "marrow,0.5\n", ["line 2", "float 0.5"]),
+        ("p.csv", HEADER + "marrow,NULL\n", ["line 2", "null", '""']),
+        ("p.csv", HEADER + "marrow,nan\n", ["line 2", "null"]),
+        ("p.csv", HEADER + "marrow,[{'generated_text': 'He wept.'}]\n", ["line 2", "dict"]),
+        ("p.tsv", 'id\tending\nmarrow\t"No\ncello\tShe said no."\n', ["line 2", "line 3", "quot"]),
+        ("p.txt", "lighthouse\tShe slept.\nmarrow\tHe wept.\n", ["line 1", "header"]),
+        ("p.jsonl", '{"premise": "Bo ran.", "prediction": "a"}', ["line 1", "its premise"]),
+        ("p.csv", "id,premise,ending\nmarrow,Bo ran.,a\n", ["line 2", "its premise"]),
         ("p.csv", HEADER + "marrow,He wept, then left.\n", ["line 2", "3 cells", "quotes"]),
         ("p.csv", HEADER + "marrow,He wept.\nThen he left.\n", ["line 3", "1 cells"]),
         ("p.csv", HEADER + 'marrow,"He wept.\ncello,She left.\n', ["line 2", "quoting"]),
@@ -109,6 +117,7 @@ def test_partial_predictions(fields, rows, data, save, cli):
     for option in (["--allow-partial"], ["--limit", 9]):
         run = cli(*command, *option, "--metrics", "bleu")
         assert "Partial result: 9 of 12 stories" in run.out
+    assert "9 of 12" in cli(*command, "--limit", 9, "--metrics", "bleu", "--format", "csv").out
 
 
 @pytest.mark.parametrize(
@@ -122,6 +131,14 @@ def test_slipped_lines_get_a_warning(slip, side, rows, data, tmp_path, cli):
     assert cli(*command).err == ""
     path.write_text("\n".join(slip(endings)))
     assert f"fit the story 1 {side} their own better" in cli(*command).err
+
+
+def test_lines_of_other_stories_get_a_warning(rows, data, save, cli):
+    command = ["--data", data, "--metrics", "bleu"]
+    numbered = [{"example": row["story_id"], "prediction": row["prediction"]} for row in rows]
+    path = save(numbered[6:] + numbered[:6])
+    assert "no better than others" in cli("eval", path, *command).err
+    assert cli("eval", path, *command, "--column", "story_id=example").err == ""
 
 
 LONG = "x" * (limits.MAX_ROW_BYTES + 1)
@@ -146,6 +163,31 @@ LONG = "x" * (limits.MAX_ROW_BYTES + 1)
 def test_limits(name, make, words, data, tmp_path, cli):
     (tmp_path / name).write_text(make())
     assert cli("eval", tmp_path / name, "--data", data).is_refusal(name, *words)
+
+
+@pytest.mark.parametrize("is_array", [False, True])
+@pytest.mark.parametrize(
+    ("last", "words"),
+    [
+        (json.dumps({"prediction": LONG}), "1 MB"),
+        ('{"a": ' + "[" * 20 + "]" * 20 + "}", "nested"),
+    ],
+    ids=["long", "deep"],
+)
+def test_a_late_json_row_is_refused_before_the_others_are_parsed(
+    last, words, is_array, tmp_path, cli
+):
+    # The second row is broken, and a reader that went in order would report that.
+    awkward = json.dumps({"prediction": '\\"{[' * 40_000 + "\\"})
+    lines = [awkward, '{"prediction": oops}', *[awkward] * 10, last]
+    text = "[" + ",\n".join(lines) + "]" if is_array else "\n".join(lines)
+    (tmp_path / "p.json").write_text(text)
+    assert cli("eval", tmp_path / "p.json").is_refusal("line 13", words)
+
+
+def test_a_late_line_is_refused_before_the_others_are_parsed(tmp_path, cli):
+    (tmp_path / "p.csv").write_text(HEADER + "too,many,cells\n" * 100_000 + LONG + LONG)
+    assert cli("eval", tmp_path / "p.csv").is_refusal("line 100,002", "1 MB")
 
 
 def test_a_long_array_on_one_line_is_within_the_limits(rows):
@@ -181,6 +223,8 @@ def test_the_unpacked_size_is_bounded(tmp_path, cli, monkeypatch):
         (["--metrics", "entscore", "--idf"], ["--idf applies to bertscore"]),
         (["--metrics", "bleu", "--bertscore-layer", 0], ["--bertscore-layer"]),
         (["--metrics", "bleu", "--precision", "bf16"], ["--precision"]),
+        (["--metrics", "bleu", "--device", "cuda"], ["--device applies"]),
+        (["--metrics", "bleu", "--batch-tokens", 7], ["--batch-tokens applies"]),
         (["--metrics", "bleu", "--test", "randomisation"], ["second file"]),
         (["--precision", "int8"], ["fp32"]),
         (["--device", "gpu"], ["cuda"]),

@@ -123,3 +123,10 @@ def test_the_comparison_key(rows, models, tiny, tmp_path, monkeypatch):
         key(leave_one_out=True),
     ]
     assert len({usual, *changed}) == len(changed) + 1
+
+
+def test_a_batchs_warnings_reach_the_result_once():
+    metric = entscore.load("bleu")
+    metric.add_batch(predictions=[["One. Two.", "Three. Four."]], references=["One."])
+    assert "read as the sentences of one text" in metric.compute()["warnings"][0]
+    assert metric.compute(predictions=["One."], references=["One."])["warnings"] == []

@@ -1,6 +1,5 @@
 """entscore generate"""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -55,6 +54,5 @@ def run(
         "trace": trace or None,
     }
     notes, workers = options.terminal_notes(), Workers.launched(settings.device)
-    settings = replace(settings, device=workers.device or settings.device)
     plan = Plan(system, seed, {k: v for k, v in given.items() if v is not None}, settings)
     generate(plan, Data(data, notes).stories[:limit], output, workers, notes, options.say)

@@ -27,14 +27,17 @@ def run(
     """Choose among each story's candidates by minimum Bayes risk."""
     from entscore._version import __version__
     from entscore.io.candidates import read_candidates
+    from entscore.io.columns import Columns
     from entscore.io.data import Data
     from entscore.systems.mbr import Selector
     from entscore.systems.output import Output, output_row
 
     check_writable(output, (candidates, data or ""))
     notes, is_judged = options.terminal_notes(), utility == "hmean"
-    selector, columns = Selector(utility, settings, notes), options.parse_columns(column)
-    rows = read_candidates(candidates, Data(data, notes), columns, notes, need_context=is_judged)
+    selector, columns = Selector(utility, settings, notes), Columns(options.parse_columns(column))
+    rows = read_candidates(
+        candidates, Data(data, notes, columns), columns, notes, need_context=is_judged
+    )
     made_by = f"entscore {__version__} mbr {selector.describe()} by_sentence={by_sentence}"
     chosen = zip(rows, selector.select(rows, by_sentence), strict=True)
     write_json_lines(

@@ -47,7 +47,7 @@ def _xlsx_rows(data: bytes, name: str, columns: Columns) -> Iterator[Row]:
 
     def known(sheet: Any) -> int:
         top = islice(_sheet_cells(sheet, name), HEADER_SEARCH)
-        return max((columns.count_known(cells) for cells, _ in top), default=0)
+        return max((columns.count_known(cells, vague=False) for cells, _ in top), default=0)
 
     sheets = [sheet for sheet in book.worksheets if known(sheet)] or book.worksheets[:1]
     if len(sheets) > 1:

@@ -1,7 +1,5 @@
 """Rows that hold several candidate endings for a story."""
 
-from collections.abc import Mapping
-
 from entscore.io.columns import Columns
 from entscore.io.data import Data
 from entscore.io.fields import Fields, as_number, is_missing
@@ -13,14 +11,13 @@ from entscore.stories import Candidates, Story
 def read_candidates(
     source: Source,
     data: Data,
-    chosen: Mapping[str, str] | None,
+    columns: Columns,
     notes: Notes,
     *,
     need_context: bool,
 ) -> list[Candidates]:
-    columns = Columns(chosen)
     rows = [Fields(row, columns, notes) for row in read_rows(source, columns, "candidates")]
-    columns.check_all_used()
+    data.check_columns_used()
     stories = [row.story() for row in rows]
     if all(story.context for story in stories):
         data.holds_all(stories)

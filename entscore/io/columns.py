@@ -10,14 +10,14 @@ from entscore.text import quoted
 
 _ALIASES = {
     "prediction": "ending generated_text generated_ending generated_endings new_ending output "
-    "hypothesis predicted_ending pred generation",
+    "hypothesis predicted_ending pred generation predictions",
     "references": "reference edited_ending edited_endings refs ref",
     "story_id": "",
     "premise": "",
     "initial": "",
     "counterfactual": "",
-    "context": "",
-    "original_ending": "",
+    "context": "contexts",
+    "original_ending": "original_endings",
     "system": "system_name",
     "used_judge": "",
     "candidates": "",
@@ -28,6 +28,7 @@ _ALIASES = {
 }
 # These names mean many things, so they count only where no other column claims the field.
 _LAST_RESORTS = {"id": "story_id", "model": "system"}
+DELIMITERS = ",;\t|"
 _NUMBERED_REFERENCE = re.compile(r"(?:references?|refs?|editedendings?)\d+")
 
 
@@ -45,21 +46,41 @@ class Columns:
     """Finds fields by their usual names, or by the names that the user chose."""
 
     def __init__(self, chosen: Mapping[str, str] | None = None) -> None:
+        self._as_given = dict(chosen or {})
         self._chosen: dict[str, str] = {}
-        for field, name in (chosen or {}).items():
+        for field, name in self._as_given.items():
             if simplify(field) not in _FIELD_BY_NAME:
                 raise InputError(f"--column: no field {quoted(field)}. Use {', '.join(_ALIASES)}.")
             self._chosen[_FIELD_BY_NAME[simplify(field)]] = name
-        self._unused = {field for field, name in self._chosen.items() if name}
-        self._known = {*_FIELD_BY_NAME, *_LAST_RESORTS, *map(simplify, self._chosen.values())} - {
-            ""
-        }
+        self.unused = {field for field, name in self._chosen.items() if name}
+        self._known = {*_FIELD_BY_NAME, *map(simplify, self._chosen.values())} - {""}
         self._layouts: dict[tuple[str, ...], dict[str, list[str]]] = {}
 
-    def count_known(self, cells: Iterable[Any]) -> int:
-        """How many cells are column names. A sentence such as "Ending." is none."""
-        names = (cell.strip() for cell in cells if isinstance(cell, str) and len(cell) < 100)
-        return sum(simplify(name) in self._known and name[-1] not in ".!?:" for name in names)
+    def for_data(self) -> "Columns":
+        """The same choices for a file of stories. One that is used there counts as used."""
+        given = {field: name for field, name in self._as_given.items() if name}
+        columns = Columns({**given, "prediction": ""})
+        columns.unused = self.unused
+        return columns
+
+    def count_known(self, cells: Iterable[Any], *, vague: bool = True) -> int:
+        """How many cells are column names. "Ending." is none, nor is an unsplit ";ending"."""
+        known = {*self._known, *_LAST_RESORTS} if vague else self._known
+        texts = (cell for cell in cells if isinstance(cell, str) and len(cell) < 100)
+        names = (text.strip() for text in texts if text == text.strip(DELIMITERS))
+        return sum(simplify(name) in known and name[-1] not in ".!?:" for name in names)
+
+    def holds_one_reference(self, name: str) -> bool:
+        """`edited_ending: [s3, s4, s5]` is one reference; `references: [a, b, c]` is three.
+
+        A column of an unknown name goes by the word that `--column` used for it.
+        """
+        if _is_numbered(name):
+            return True
+        word = simplify(name)
+        if word not in _FIELD_BY_NAME:
+            word = next(simplify(f) for f, n in self._as_given.items() if simplify(n) == word)
+        return not word.endswith("s")
 
     def layout(self, names: Iterable[str], place: str) -> dict[str, list[str]]:
         """The columns of each field present. Only numbered references have more than one."""
@@ -69,7 +90,7 @@ class Columns:
         return self._layouts[names]
 
     def check_all_used(self) -> None:
-        for field in sorted(self._unused):
+        for field in sorted(self.unused):
             raise InputError(
                 f"--column {field}={self._chosen[field]}: no column has that name. "
                 f"There are: {list_names(name for names in self._layouts for name in names)}."
@@ -83,7 +104,7 @@ class Columns:
                 n for n in names if wanted and simplify(n) == simplify(wanted)
             ]
         settled = {field for field, found in layout.items() if found or not self._chosen[field]}
-        self._unused -= settled
+        self.unused -= {field for field, found in layout.items() if found}
         taken = {name for found in layout.values() for name in found}
         free = [name for name in names if name not in taken]
         for name in free:
@@ -102,11 +123,6 @@ class Columns:
                     f"{field}. Choose with --column {field}=NAME."
                 )
         return {field: found for field, found in layout.items() if found}
-
-
-def holds_one_reference(name: str) -> bool:
-    """`edited_ending: [s3, s4, s5]` is one reference; `references: [a, b, c]` is three."""
-    return _is_numbered(name) or not simplify(name).endswith("s")
 
 
 def list_names(names: Iterable[str]) -> str:

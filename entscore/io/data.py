@@ -1,5 +1,6 @@
 """A data set of stories, and matching rows to it."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -11,9 +12,10 @@ from entscore.io.fields import Fields
 from entscore.io.reader import Source, read_rows, source_name
 from entscore.notes import Notes
 from entscore.stories import Story
-from entscore.text import quoted
+from entscore.text import fingerprint, quoted
 
 DEFAULT_DATA = "test"
+_TIMETRAVEL_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9A-Z]{30}")
 
 
 def locate(source: Source) -> Source:
@@ -23,9 +25,9 @@ def locate(source: Source) -> Source:
     )
 
 
-def read_stories(source: Source, notes: Notes) -> list[Story]:
+def read_stories(source: Source, notes: Notes, columns: Columns | None = None) -> list[Story]:
     """One story for each row."""
-    columns, stories = Columns({"prediction": ""}), []
+    columns, stories = (columns or Columns()).for_data(), []
     for row in read_rows(locate(source), columns, "data"):
         stories.append(Fields(row, columns, notes).story())
         if not (stories[-1].context or stories[-1].references):
@@ -46,19 +48,29 @@ def merge_references(first: Story, again: Story) -> Story:
     return replace(first, references=first.references + again.references)
 
 
+def check_same_premise(partial: Story, matched: Story) -> None:
+    own, theirs = fingerprint(partial.premise), fingerprint(matched.premise)
+    if own not in theirs and theirs not in own:
+        raise InputError(
+            f"{partial.place}: its premise is not that of the story it was matched to, at "
+            f"{matched.place}. Check --data, or name the rows' own stories with "
+            "--column counterfactual=NAME."
+        )
+
+
 class Data:
     """The stories that rows without their own are looked up in. It is read on first use."""
 
-    def __init__(self, source: Source, notes: Notes) -> None:
+    def __init__(self, source: Source, notes: Notes, columns: Columns | None = None) -> None:
         self.was_named = source is not None
         self._source = source if self.was_named else DEFAULT_DATA
         self.name = source_name(self._source, "the data")
-        self._notes = notes
+        self._notes, self._columns = notes, columns or Columns()
 
     @cached_property
     def by_key(self) -> dict[str, Story]:
         merged: dict[str, Story] = {}
-        for story in read_stories(self._source, self._notes):
+        for story in read_stories(self._source, self._notes, self._columns):
             key = story.key
             merged[key] = merge_references(merged[key], story) if key in merged else story
         return merged
@@ -68,8 +80,15 @@ class Data:
         return list(self.by_key.values())
 
     def lacks_story(self, story: Story) -> bool:
-        """Whether a row has to be looked up. With no data named, references alone are a story."""
-        return not story.context and (self.was_named or not story.references)
+        """Whether a row has to be looked up. References are a story if nothing points to data."""
+        points_to_data = self.was_named or bool(_TIMETRAVEL_ID.fullmatch(story.story_id))
+        return not story.context and (points_to_data or not story.references)
+
+    def check_columns_used(self) -> None:
+        """A name that `--column` gave and the rows lack may be one of the data's."""
+        if self._columns.unused and self.was_named:
+            _ = self.by_key
+        self._columns.check_all_used()
 
     def look_up(self, partial: Story) -> Story:
         if not partial.story_id:
@@ -83,8 +102,9 @@ class Data:
         if partial.story_id not in known:
             raise InputError(
                 f"{partial.place}: the story_id {quoted(partial.story_id)} is not in {self.name}. "
-                "Name the right stories with --data."
+                "Name the right stories with --data, or drop the ids with --column story_id=."
             )
+        check_same_premise(partial, known[partial.story_id])
         return known[partial.story_id]
 
     def complete(self, story: Story) -> Story:

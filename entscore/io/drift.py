@@ -10,6 +10,8 @@ _SHIFTS = (1, -1, 2, -2, 3, -3)
 # A run of predictions must prefer the same neighbour this many more times than their own story.
 _EVIDENCE = 6
 _LEAST_EVIDENCE = 2
+# Rightly matched predictions prefer their own story to a far one many times as often as not.
+_LEAST_ODDS = 2
 
 
 class Drift(NamedTuple):
@@ -20,10 +22,7 @@ class Drift(NamedTuple):
 def find_drift(stories: Sequence[Story], predictions: Sequence[str]) -> Drift | None:
     """The longest stretch in which predictions share more words with a neighbouring story."""
     said = [_words(prediction) for prediction in predictions]
-    told = [
-        _words(" ".join([story.context, story.original_ending, *story.references[:1]]))
-        for story in stories[: len(said) + max(_SHIFTS)]
-    ]
+    told = list(map(_story_words, stories[: len(said) + max(_SHIFTS)]))
     found, strongest = None, max(_LEAST_EVIDENCE, min(_EVIDENCE, len(said) // 2)) - 1
     for shift in _SHIFTS:
         start = evidence = 0
@@ -38,6 +37,22 @@ def find_drift(stories: Sequence[Story], predictions: Sequence[str]) -> Drift | 
             if evidence > strongest:
                 found, strongest = Drift(start, shift), evidence
     return found
+
+
+def fit_by_chance(stories: Sequence[Story], predictions: Sequence[str]) -> bool:
+    """Whether predictions share hardly more words with their own stories than with far ones."""
+    told = list(map(_story_words, stories[: len(predictions)]))
+    far = told[len(told) // 2 :] + told[: len(told) // 2]
+    leads = [
+        len(words & own) - len(words & other)
+        for words, own, other in zip(map(_words, predictions), told, far, strict=True)
+    ]
+    wins, losses = sum(lead > 0 for lead in leads), sum(lead < 0 for lead in leads)
+    return wins + losses >= _EVIDENCE and wins <= _LEAST_ODDS * losses
+
+
+def _story_words(story: Story) -> set[str]:
+    return _words(" ".join([story.context, story.original_ending, *story.references[:1]]))
 
 
 def _words(text: str) -> set[str]:

@@ -9,15 +9,19 @@ from typing import Any
 
 from entscore.errors import InputError
 from entscore.io import limits
-from entscore.io.columns import Columns, holds_one_reference, list_names
+from entscore.io.columns import Columns, list_names, simplify
 from entscore.io.rows import Row
 from entscore.notes import Notes
 from entscore.stories import Story
 from entscore.text import is_blank, quoted, split_sentences, tidy
 
-_CONTAINER = re.compile(r"""[\[(][\s\[]*(?:array\(\[)?(?:["'].*)?[\])]|\{\s*["'].*\}""", re.DOTALL)
+_CONTAINER = re.compile(
+    r"""[\[(][\s\[]*(?:array\(\[)?(?:\{?["'].*)?[\])]|\{\s*["'].*\}""", re.DOTALL
+)
 _LITERAL = re.compile(r"""("(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')(\s+(?=["']))?""")
 _NUMBER = re.compile(r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?")
+# How pandas, R, SQL and Python write a missing value into a cell.
+_NULL_CELLS = ("nan", "NaN", "<NA>", "NA", "NULL", "null", "None")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -38,7 +42,7 @@ class Fields:
     def __init__(self, row: Row, columns: Columns, notes: Notes) -> None:
         self.row, self.place = row, row.place
         self.layout = columns.layout(row.values, row.place)
-        self._notes = notes
+        self._columns, self._notes = columns, notes
 
     def error(self, message: str) -> InputError:
         return InputError(f"{self.place}: {message}")
@@ -72,7 +76,12 @@ class Fields:
 
     def prediction(self, field: str = "prediction") -> str:
         self.require(field)
-        return self.ending(self.value(field), field)
+        value = self.value(field)
+        if isinstance(value, list) and simplify(self.layout[field][0]) == "predictions":
+            raise self.error("'predictions' holds a list. Write a row for each story.")
+        if self.row.from_cells and isinstance(value, str) and not value.strip().endswith("."):
+            value = value if (number := as_number(value)) is None else number
+        return self.ending(value, field)
 
     def ending(self, value: Any, field: str) -> str:
         """A string, or a list of sentences, as one tidy text."""
@@ -134,15 +143,31 @@ class Fields:
         for name in self.layout.get("references", []):
             value = self.column(name)
             nested = isinstance(value, list) and any(isinstance(item, list) for item in value)
-            several = isinstance(value, list) and (nested or not holds_one_reference(name))
+            several = isinstance(value, list) and (
+                nested or not self._columns.holds_one_reference(name)
+            )
             endings += value if several else [value]
         texts = [self.ending(ending, "reference") for ending in endings if not is_missing(ending)]
+        if len(texts) > 1 and self._are_sentences_of_one(texts):
+            self._notes.add(
+                "References of one sentence each were read as several references. If they are the "
+                "sentences of one, name the column in the singular, as in 'edited_ending'."
+            )
         return tuple(text for text in texts if not is_blank(text))
+
+    def _are_sentences_of_one(self, references: list[str]) -> bool:
+        if any(len(split_sentences(text)) != 1 for text in references):
+            return False
+        ending = self.text("original_ending") or self.text("prediction")
+        return len(split_sentences(ending)) == len(references)
 
     def column(self, name: str) -> Any:
         value = self.row.values[name]
-        if self.row.from_cells and isinstance(value, str) and _CONTAINER.fullmatch(value.strip()):
-            value = self._parse_cell(value.strip(), name)
+        cell = value.strip() if self.row.from_cells and isinstance(value, str) else ""
+        if cell in _NULL_CELLS:
+            return None
+        if _CONTAINER.fullmatch(cell):
+            value = self._parse_cell(cell, name)
             limits.check_value(value, self.place)
         return list(value) if isinstance(value, tuple) else value
 

@@ -7,17 +7,22 @@ from typing import Any
 
 from entscore.errors import InputError
 from entscore.io import limits
+from entscore.io.json_scan import suspect_row
 from entscore.io.raw import Text
 from entscore.io.rows import Row, row_of
 from entscore.text import quoted
 
 # Files joined with `cat` have a byte order mark at each seam.
 _CONTENT = re.compile(r"[^\s\ufeff]")
+_LISTS_OF_SENTENCES = re.compile(r'[\s\ufeff]*\[ *"[^\r\n]*\] *[\r\n]\s*\[')
 
 
 def json_rows(text: Text) -> Iterator[Row]:
     stream = _Stream(text)
-    if stream.peek() != "[":
+    is_array = stream.peek() == "[" and not _LISTS_OF_SENTENCES.match(text.head())
+    if offset := suspect_row(text.ascii_compatible_bytes, is_array):
+        _Stream(text, offset).row()
+    if not is_array:
         while stream.peek():
             yield stream.row()
         return
@@ -45,10 +50,10 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 class _Stream:
     """A window on the text that always holds the longest row allowed."""
 
-    def __init__(self, text: Text) -> None:
-        self._text, self._file = text, text.open()
+    def __init__(self, text: Text, offset: int = 0) -> None:
+        self._text, self._file = text, text.open(offset)
         self._decoder = json.JSONDecoder(object_pairs_hook=_unique_keys, strict=False)
-        self._window, self._at, self._line, self._ended = "", 0, 1, False
+        self._window, self._at, self._line, self._ended = "", 0, text.line_at(offset), False
 
     def peek(self) -> str:
         """The next character that is not a space, or nothing at the end."""

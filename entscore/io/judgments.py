@@ -1,7 +1,7 @@
-"""Rated endings, and pairs of endings with the raters' preferences."""
+"""Reading rated endings, and pairs of endings with the raters' preferences."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from entscore.errors import InputError
@@ -9,25 +9,13 @@ from entscore.io import ratings
 from entscore.io.columns import Columns, list_names, simplify
 from entscore.io.data import Data, locate
 from entscore.io.fields import Fields, as_number
+from entscore.io.rated_items import Judgment, as_items
 from entscore.io.reader import Source, read_rows
 from entscore.notes import Notes
-from entscore.stories import Story
-from entscore.text import count_of, quoted
+from entscore.text import quoted
 
 _VOTES = {"a": 1.0, "b": -1.0, "both": 0.0, "tie": 0.0, "neither": 0.0}
-_HUMAN = ("human", "person", "reference")
 _NOT_SCORES = ("", "id", "index", "row", "epoch", "seed", "step", "unnamed0")
-
-
-@dataclass(frozen=True)
-class Judgment:
-    """One ending with its ratings, or two with votes: 1 for A, -1 for B, 0 for both."""
-
-    story: Story
-    system: str
-    endings: tuple[str, ...]
-    ratings: dict[str, float]
-    own_scores: dict[str, tuple[float, ...]]
 
 
 @dataclass(frozen=True)
@@ -41,11 +29,15 @@ class RatedSet:
 
 
 def read_judgments(rated: RatedSet, notes: Notes) -> list[Judgment]:
-    columns, data = Columns(rated.columns), Data(rated.data, notes)
+    columns = Columns(rated.columns)
+    data = Data(rated.data, notes, columns)
     rows = [Fields(row, columns, notes) for row in read_rows(locate(rated.source), columns)]
-    columns.check_all_used()
+    data.check_columns_used()
     rows = [row for row in rows if _is_about(row, rated.aspect)] or _no_rows(rows, rated.aspect)
-    raters = [ratings.rater_columns(row, rated.aspect, rated.raters) for row in rows]
+    raters = [
+        ratings.rater_columns(row, rated.aspect, rated.raters, rated.scores or (), notes)
+        for row in rows
+    ]
     all_raters = list(dict.fromkeys(name for names in raters for name in names))
     for name in set(map(simplify, rated.raters)) - set(map(simplify, all_raters)):
         raise rows[0].error(
@@ -62,8 +54,7 @@ def read_judgments(rated: RatedSet, notes: Notes) -> list[Judgment]:
     ]
     if all(row.story().context for row in rows):
         data.holds_all(judgment.story for judgment in judgments)
-    judgments = _merged(judgments, notes)
-    return _rated_only(judgments if is_paired else _humans_as_references(judgments, notes), notes)
+    return as_items(judgments, rated.scores is not None, notes)
 
 
 def _is_about(row: Fields, aspect: str) -> bool:
@@ -83,7 +74,7 @@ def _judgment(
     is_paired: bool,
 ) -> Judgment:
     parsed = {}
-    who = next((v for k, v in row.row.values.items() if simplify(k) in ("rater", "annotator")), "")
+    who = ratings.rater_of(row)
     for rater, value in given.items():
         if ratings.is_unrated(value):
             continue
@@ -93,7 +84,7 @@ def _judgment(
             raise row.error(
                 f"the rating {quoted(value)} is not {wanted}. Mend it or leave it empty."
             )
-        parsed[str(who) if who != "" and len(given) == 1 else rater] = number
+        parsed[who if who and len(given) == 1 else rater] = number
     fields = ("prediction_a", "prediction_b") if is_paired else ("prediction",)
     own = {name: tuple(_score(row, c) for c in names) for name, names in score_columns.items()}
     endings = tuple(map(row.prediction, fields))
@@ -137,49 +128,3 @@ def _score_columns(
             f"{list_names(skipped)}: taken for other ratings. Name own metrics with --scores."
         )
     return {name: columns for name, columns in numeric.items() if name not in skipped}
-
-
-def _merged(judgments: list[Judgment], notes: Notes) -> list[Judgment]:
-    """Rows of one item, as in a file with a row for each rater."""
-    merged: dict[object, Judgment] = {}
-    for judgment in judgments:
-        story = judgment.story
-        key = (story.story_id, repr(story.content), judgment.system, judgment.endings)
-        first = merged.setdefault(key, judgment)
-        if first is not judgment:
-            for rater, rating in judgment.ratings.items():
-                name = f"{rater} ({len(first.ratings) + 1})" if rater in first.ratings else rater
-                first.ratings[name] = rating
-    if len(merged) < len(judgments):
-        notes.add(
-            f"{len(judgments):,} rows were merged into {len(merged):,} items, with all ratings."
-        )
-    return list(merged.values())
-
-
-def _humans_as_references(judgments: list[Judgment], notes: Notes) -> list[Judgment]:
-    """A person's ending serves a story that has no reference, and is never its own reference."""
-    written: dict[str, tuple[str, ...]] = {}
-    for judgment in judgments:
-        if simplify(judgment.system) in _HUMAN:
-            written[judgment.story.key] = written.get(judgment.story.key, ()) + judgment.endings
-    kept = []
-    for judgment in judgments:
-        references = judgment.story.references or written.get(judgment.story.key, ())
-        if simplify(judgment.system) in _HUMAN:
-            references = tuple(text for text in references if text not in judgment.endings)
-            if not references:
-                continue
-        kept.append(replace(judgment, story=replace(judgment.story, references=references)))
-    if dropped := len(judgments) - len(kept):
-        notes.add(f"{count_of(dropped, 'human ending')}: used as references, and so not as items.")
-    return kept
-
-
-def _rated_only(judgments: list[Judgment], notes: Notes) -> list[Judgment]:
-    rated = [judgment for judgment in judgments if judgment.ratings]
-    if not rated:
-        raise InputError("No item has a rating of this aspect. Check --aspect and the ratings.")
-    if len(rated) < len(judgments):
-        notes.add(f"Left out {count_of(len(judgments) - len(rated), 'item')} with no rating.")
-    return rated

@@ -6,10 +6,12 @@ from typing import Any
 
 from entscore.io.columns import list_names, simplify
 from entscore.io.fields import Fields, is_missing
+from entscore.notes import Notes
 from entscore.text import quoted
 
 _WHO = "(?:rater|annotator|worker|judge)"
-_ANY_RATER = re.compile(rf"{_WHO}(?:[a-z]|\d+)|r\d+")
+_ANY_RATER = re.compile(rf"{_WHO}(?:[a-z]|\d+)")
+_RATERS_NAME = re.compile(rf"{_WHO}(?:id|name)?")
 _RATER_SUFFIX = re.compile(rf"{_WHO}?[a-z]?\d*")
 _SUMMARIES = re.compile("mean|avg|average|median|majority|std|comment|note")
 _NOT_RATED = ("", "na", "n/a", "nan", "null", "none", "-")
@@ -19,8 +21,10 @@ def is_unrated(value: Any) -> bool:
     return is_missing(value) or (isinstance(value, str) and value.strip().lower() in _NOT_RATED)
 
 
-def rater_columns(fields: Fields, aspect: str, chosen: Sequence[str]) -> list[str]:
-    taken = {name for names in fields.layout.values() for name in names}
+def rater_columns(
+    fields: Fields, aspect: str, chosen: Sequence[str], scores: Sequence[str], notes: Notes
+) -> list[str]:
+    taken = {*scores, *(name for names in fields.layout.values() for name in names)}
     names = {name: simplify(name) for name in fields.row.values if name not in taken}
     if chosen:
         return [name for name, simple in names.items() if simple in set(map(simplify, chosen))]
@@ -30,12 +34,24 @@ def rater_columns(fields: Fields, aspect: str, chosen: Sequence[str]) -> list[st
     rest = {
         name: simple.replace(wanted, "", 1) for name, simple in names.items() if wanted in simple
     }
-    return (
+    if evident := (
         [name for name, who in rest.items() if who and _RATER_SUFFIX.fullmatch(who)]
         or [name for name, who in rest.items() if not who]
-        or [name for name, who in rest.items() if not _SUMMARIES.search(who)]
         or [name for name, simple in names.items() if _ANY_RATER.fullmatch(simple)]
-    )
+    ):
+        return evident
+    guessed = [name for name, who in rest.items() if not _SUMMARIES.search(who)] or [
+        name for name, simple in names.items() if re.fullmatch(r"r\d+", simple)
+    ]
+    if guessed:
+        notes.add(f"{list_names(guessed)}: taken for the raters. If not, name them with --raters.")
+    return guessed
+
+
+def rater_of(fields: Fields) -> str:
+    """Who rated, in a file with a row for each rater."""
+    named = (v for k, v in fields.row.values.items() if _RATERS_NAME.fullmatch(simplify(k)))
+    return str(next(named, ""))
 
 
 def looks_like_ratings(name: str, raters: Sequence[str], aspect: str) -> bool:
@@ -44,7 +60,7 @@ def looks_like_ratings(name: str, raters: Sequence[str], aspect: str) -> bool:
     suffixes = {simplify(rater).replace(wanted, "", 1) for rater in raters} - {""}
     is_summary = simple == wanted or (wanted in simple and bool(_SUMMARIES.search(simple)))
     has_twin = any(simple.endswith(who) or simple.startswith(who) for who in suffixes)
-    return is_summary or bool(re.fullmatch(_WHO + "(?:id)?", simple)) or has_twin
+    return is_summary or bool(_RATERS_NAME.fullmatch(simple)) or has_twin
 
 
 def raw_ratings(fields: Fields, aspect: str, columns: Sequence[str]) -> dict[str, Any] | None:

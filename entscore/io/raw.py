@@ -66,9 +66,27 @@ class Text:
         # A carriage return ends lines only in a file that has no other line end.
         self.returns_end_lines = b"\n" not in data
 
-    def open(self) -> io.TextIOWrapper:
-        newline = None if self.returns_end_lines else "\n"
-        return io.TextIOWrapper(io.BytesIO(self._data), self._encoding, newline=newline)
+    def open(self, offset: int = 0) -> io.TextIOWrapper:
+        newline, file = None if self.returns_end_lines else "\n", io.BytesIO(self._data)
+        file.seek(offset)
+        return io.TextIOWrapper(file, self._encoding, newline=newline)
+
+    @property
+    def ascii_compatible_bytes(self) -> bytes:
+        """The content, for a fast search. Empty where an ASCII character takes several bytes."""
+        return b"" if self._encoding.startswith(("utf-16", "utf-32")) else self._data
+
+    def line_at(self, offset: int) -> int:
+        return self._data.count(b"\n", 0, offset) + 1
+
+    def check_line_lengths(self) -> None:
+        """Refuse an overlong line without first reading all the lines before it."""
+        data, start, reach = self.ascii_compatible_bytes, 0, limits.MAX_ROW_BYTES + 5
+        while start + reach < len(data):
+            end = max(data.rfind(mark, start, start + reach) for mark in (b"\n", b"\r"))
+            if end < 0:
+                raise limits.row_too_long(self.place(self.line_at(start)))
+            start = end + 1
 
     def head(self) -> str:
         return self.open().read(1 << 16)
@@ -116,5 +134,5 @@ class Text:
         return None
 
     def _unreadable(self, offset: int, cause: str) -> InputError:
-        line = self._data.count(b"\n", 0, offset) + 1
-        return InputError(f"{self.place(line)}: {cause}. Save the file as UTF-8 text.")
+        place = self.place(self.line_at(offset))
+        return InputError(f"{place}: {cause}. Save the file as UTF-8 text.")

@@ -13,12 +13,14 @@ from entscore.io.json_rows import json_rows
 from entscore.io.raw import STANDARD_INPUT, Text, read_bytes
 from entscore.io.rows import Row, collect, row_of
 from entscore.io.table_rows import delimited_rows, find_delimiter
+from entscore.text import tidy
 
 # A path, a list of rows or of endings, a mapping of columns, a DataFrame or a datasets.Dataset.
 Source = Any
 
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _TABLE_SUFFIXES = (".csv", ".tsv", ".tab")
+_LABELLED_LINE = re.compile(r"\S+\t")
 _JSON_START = re.compile(r"""[\s\ufeff]*(?:\[\s*)?\{\s*["']|[\s\ufeff]*\[\s*["\[]""")
 
 
@@ -47,6 +49,8 @@ def read_rows(source: Source, columns: Columns, name: str = "rows") -> list[Row]
 def as_list(values: Any, name: str) -> list[Any]:
     """The items of any ordered container, as plain Python values."""
     if hasattr(values, "columns") and hasattr(values, "to_dict"):
+        if any(name and name not in values.columns for name in values.index.names):
+            values = values.reset_index(allow_duplicates=True)
         if len(set(values.columns)) < len(values.columns):
             raise InputError(f"{name}: two columns have the same name. Rename one.")
         values = {column: values[column] for column in values.columns}
@@ -86,15 +90,23 @@ def _file_rows(path: str, name: str, columns: Columns) -> list[Row]:
     head = text.head()
     if suffix in _JSON_SUFFIXES or _JSON_START.match(head):
         return collect(json_rows(text), name)
+    text.check_line_lengths()
     delimiter, known = find_delimiter(head, columns)
     first_line = re.split(r"[\r\n]", head.lstrip(), maxsplit=1)[0]
     if suffix in _TABLE_SUFFIXES or known > 1 or columns.count_known(first_line.split("\t")):
         if known <= 1 and suffix != ".csv" and ("\t" in first_line or suffix):
             delimiter = "\t"
         return collect(delimited_rows(text, delimiter, columns), name)
-    return collect(_plain_rows(text), name)
+    rows = collect(_plain_rows(text), name)
+    lines = [row.values["prediction"] for row in rows if not row.is_blank_line]
+    if len(lines) > 1 and all(map(_LABELLED_LINE.match, lines)):
+        raise InputError(
+            f"{rows[0].place}: every line begins with a label and a tab. "
+            "Add a header line such as story_id<TAB>prediction, or keep only the endings."
+        )
+    return rows
 
 
 def _plain_rows(text: Text) -> Iterator[Row]:
     for number, line in enumerate(text.lines(), 1):
-        yield row_of(line[:-1], text.place(number))
+        yield row_of(line[:-1], text.place(number))._replace(is_blank_line=not tidy(line))

@@ -11,6 +11,8 @@ class Row(NamedTuple):
     place: str
     # A cell of a table is always text, so a list or a number in it has to be parsed.
     from_cells: bool = False
+    # An empty prediction, unless it only pads the end of a file.
+    is_blank_line: bool = False
 
 
 def row_of(value: Any, place: str) -> Row:

@@ -8,13 +8,12 @@ from typing import Any
 
 from entscore.errors import InputError
 from entscore.io import limits
-from entscore.io.columns import Columns
+from entscore.io.columns import DELIMITERS, Columns
 from entscore.io.raw import Text
 from entscore.io.rows import Row
 from entscore.text import quoted
 
 HEADER_SEARCH = 30
-_DELIMITERS = ",;\t|"
 
 Cells = tuple[Sequence[Any], str]
 
@@ -26,7 +25,7 @@ def find_delimiter(head: str, columns: Columns) -> tuple[str, int]:
     def known(delimiter: str) -> int:
         return max(columns.count_known(line.split(delimiter)) for line in lines)
 
-    best = max(_DELIMITERS, key=known)
+    best = max(DELIMITERS, key=known)
     return best, known(best)
 
 
@@ -56,6 +55,8 @@ def _cells(text: Text, delimiter: str) -> Iterator[Cells]:
         for cells in reader:
             if len(cells) > limits.MAX_COLUMNS:
                 raise limits.too_wide(text.place(start))
+            if delimiter == "\t" and reader.line_num > start and _swallowed_rows(cells):
+                raise csv.Error(f"a quote opens here and closes on line {reader.line_num:,}")
             yield cells, text.place(start)
             start, size = reader.line_num + 1, 0
     except csv.Error as error:
@@ -63,6 +64,13 @@ def _cells(text: Text, delimiter: str) -> Iterator[Cells]:
             f"{text.place(start)}: broken quoting ({error}). "
             "Put quotes around the whole cell, and double those inside it."
         ) from error
+
+
+def _swallowed_rows(cells: Sequence[str]) -> bool:
+    """Whether a cell holds the tabs of a whole row for each of its line breaks."""
+    return any(
+        0 < cell.count("\t") == len(re.findall("\n+", cell)) * (len(cells) - 1) for cell in cells
+    )
 
 
 def _quote_dialogue(cell: str) -> str:
@@ -87,7 +95,8 @@ def under_header(cells: Iterable[Cells], columns: Columns) -> Iterator[Row]:
         raise InputError(f"{top[at][1]}: two columns are named {quoted(twice)}. Rename one.")
     for row, place in chain(top[at + 1 :], cells):
         # With a single column, an empty cell is an empty prediction and holds a story's place.
-        if all(map(_is_empty, row)) and not len(row) == len(header) == 1:
+        is_blank = all(map(_is_empty, row))
+        if is_blank and not len(row) == len(header) == 1:
             continue
         limits.check_value(row, place)
         if not all(map(_is_empty, row[len(header) :])) or len(row) <= header.index(names[-1]):
@@ -99,7 +108,7 @@ def under_header(cells: Iterable[Cells], columns: Columns) -> Iterator[Row]:
         values = {label: "" if cell is None else cell for label, cell in named if label}
         # Files joined with `cat` repeat their header.
         if list(values.values()) != names:
-            yield Row(values, place, from_cells=True)
+            yield Row(values, place, from_cells=True, is_blank_line=is_blank and row[0] is None)
 
 
 def _is_empty(cell: Any) -> bool:

@@ -40,7 +40,11 @@ def footnotes(evaluation: Evaluation) -> list[str]:
         for measured in evaluation.systems
         if not measured.is_tested
     ]
-    return lines + [line for line in evaluation.warnings if line.startswith("Partial result")]
+    return lines + _partial(evaluation)
+
+
+def _partial(evaluation: Evaluation) -> list[str]:
+    return [line for line in evaluation.warnings if line.startswith("Partial result")]
 
 
 def by_system(evaluation: Evaluation, scores: Sequence[Scores], slice_name: str = "") -> Table:
@@ -100,5 +104,7 @@ def _records(
             if is_compared:
                 keys = [f"{name}_{part}" for part in ("diff", "diff_low", "diff_high", "p")]
                 record.update(zip(keys, own.differences.get(name, [None] * 4), strict=False))
+        if partial := _partial(evaluation):
+            record["note"] = " ".join(partial)
         records.append({**record, "signature": str(evaluation.signature)})
     return records

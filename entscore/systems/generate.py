@@ -1,7 +1,7 @@
 """Running a reference system over stories, into a file."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -99,6 +99,8 @@ def generate(
     if plan.system == "copy":
         done = {story: Output(story, story.original_ending) for story in share}
     if pending := [story for story in share if story not in done]:
+        if workers.device:
+            plan = replace(plan, settings=replace(plan.settings, device=workers.device))
         with progress(plan.system, len(share), "stories", len(done)) as bar:
             for result in _rewrite(plan, pending, notes, tell, bar.update):
                 journal.add(result)
