@@ -11,7 +11,9 @@ _INVISIBLE = re.compile("[\ufeff\u200b\0]|\x1b\\[[0-9;]*m")
 
 def tidy(text: str) -> str:
     """Normalise spacing and accents, which move a model's score but not a text's meaning."""
-    return " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFC", text)).split())
+    if not (text.isascii() and text.isprintable()):
+        text = _INVISIBLE.sub("", unicodedata.normalize("NFC", text))
+    return " ".join(text.split())
 
 
 def is_blank(text: str) -> bool:

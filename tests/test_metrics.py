@@ -4,11 +4,33 @@ import bert_score
 import pytest
 import sacrebleu
 from helpers import as_lists, without
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sacrebleu.tokenizers.tokenizer_13a import Tokenizer13a
 
 import entscore
 from entscore.metrics import bertscore_tables
+from entscore.metrics.base import Case
+from entscore.metrics.bleu import BleuCounts
+from entscore.metrics.edits import words
 from entscore.models.encoder import Encoder
 from entscore.models.source import ModelSource
+from entscore.notes import Notes
+from entscore.stories import Story
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=500)
+@given(st.lists(st.sampled_from([*"a1 .,-'&;", "&amp;", "<skipped>"]), max_size=12).map("".join))
+def test_words_are_sacrebleus_tokens(text):
+    assert words(text) == Tokenizer13a()(text).split()
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=300)
+@given(st.text("ab ", max_size=24), st.lists(st.text("ab ", max_size=24), min_size=1, max_size=3))
+def test_bleus_counts_are_sacrebleus(prediction, references):
+    [own] = BleuCounts().measure([Case(Story(references=references), prediction)], (), Notes())
+    theirs = sacrebleu.sentence_bleu(prediction, references)
+    assert own.statistics == [*theirs.counts, *theirs.totals, theirs.sys_len, theirs.ref_len]
 
 
 def test_bleu_is_sacrebleus_with_uneven_references(rows):

@@ -15,7 +15,8 @@ def suspect_row(data: bytes, is_array: bool) -> int | None:
     offset = quotes = 0
     depth, starts = -is_array, np.zeros(0, int)
     while chunk := data[offset : offset + _CHUNK]:
-        chunk = chunk.replace(b"\\\\", b"__").replace(b'\\"', b"__")
+        if b"\\" in chunk:
+            chunk = chunk.replace(b"\\\\", b"__").replace(b'\\"', b"__")
         places = np.flatnonzero(np.frombuffer(chunk.translate(_IS_MARK), bool))
         marks = np.frombuffer(chunk, np.uint8)[places]
         quotes_so_far = quotes + np.cumsum(marks == _QUOTE)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from entscore.errors import InputError
 from entscore.io.data import Data, check_same_premise, merge_references
-from entscore.io.drift import find_drift, fit_by_chance
+from entscore.io.drift import Overlap
 from entscore.io.fields import Fields
 from entscore.notes import Notes
 from entscore.stories import Story
@@ -57,7 +57,7 @@ class Matcher:
         return length
 
     def _by_position(self, entries: list[Entry]) -> list[Entry]:
-        stories, predictions = self._data.stories, [entry.prediction for entry in entries]
+        stories = self._data.stories
         if len(entries) > len(stories):
             raise InputError(
                 f"{self._name}: {len(entries):,} predictions for the {len(stories):,} stories of "
@@ -65,13 +65,14 @@ class Matcher:
             )
         for entry, story in zip(entries, stories, strict=False):
             check_same_premise(entry.story, story)
-        if fit_by_chance(stories, predictions):
+        overlap = Overlap(stories, [entry.prediction for entry in entries])
+        if overlap.is_chance():
             self._notes.add(
                 f"{self._name}: matched by position, predictions fit their own stories of "
                 f"{self._data.name} no better than others. Check their order and --data, or name "
                 "their ids with --column story_id=NAME."
             )
-        if drift := find_drift(stories, predictions):
+        if drift := overlap.drift():
             self._notes.add(
                 f"{entries[drift.start].place}: from about here, predictions fit the story "
                 f"{abs(drift.shift)} {'after' if drift.shift > 0 else 'before'} their own better. "

@@ -46,12 +46,10 @@ def read_bytes(path: str, name: str) -> bytes:
 
 
 def _bounded(file: Any, name: str) -> bytes:
-    content = io.BytesIO()
-    while chunk := file.read(_CHUNK):
-        content.write(chunk)
-        if content.tell() > limits.MAX_FILE_BYTES:
-            raise limits.too_large(name, limits.MAX_FILE_BYTES)
-    return content.getvalue()
+    content = file.read(limits.MAX_FILE_BYTES + 1)
+    if len(content) > limits.MAX_FILE_BYTES:
+        raise limits.too_large(name, limits.MAX_FILE_BYTES)
+    return content
 
 
 class Text:
@@ -112,7 +110,7 @@ class Text:
             wide = "utf-16-le" if odd > even else "utf-16-be"
         if not wide and b"\0" in data:
             raise self._unreadable(data.index(0), "this is not text")
-        fault = self._first_fault(wide or "utf-8")
+        fault = self._first_fault(wide or "utf-8") if wide or not data.isascii() else None
         if fault is None:
             return wide or "utf-8-sig"
         if wide:

@@ -1,11 +1,12 @@
-"""BLEU, through sacrebleu."""
+"""BLEU, with sacrebleu's tokens and formula."""
 
+from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 import sacrebleu
 from sacrebleu.metrics.bleu import BLEU
-from sacrebleu.metrics.helpers import extract_word_ngrams
 
 from entscore.metrics.base import Case, Measurement, Metric
 from entscore.metrics.edits import words
@@ -14,6 +15,7 @@ from entscore.stats.arrays import Floats
 from entscore.stories import Story
 
 COLUMNS = 10
+_ORDERS = range(1, 5)
 
 
 class BleuCounts:
@@ -25,10 +27,28 @@ class BleuCounts:
     def measure(
         self, cases: Sequence[Case], corpus: Sequence[Story], notes: Notes
     ) -> list[Measurement]:
-        # Story by story, so that uneven numbers of references need no padding.
-        bleu = BLEU(effective_order=True)
-        scores = (bleu.sentence_score(case.prediction, case.story.references) for case in cases)
-        return [Measurement([*s.counts, *s.totals, s.sys_len, s.ref_len]) for s in scores]
+        return [
+            Measurement(_counts(words(case.prediction), list(map(words, case.story.references))))
+            for case in cases
+        ]
+
+
+def _counts(tokens: list[str], references: list[list[str]]) -> list[int]:
+    """sacrebleu's statistics of a segment, without counting n-grams that only references have."""
+    matched = []
+    for order in _ORDERS:
+        own, others = Counter(_grams(tokens, order)), [_grams(r, order) for r in references]
+        shared = own.keys() & chain(*others)
+        repeated = (gram for gram in shared if own[gram] > 1)
+        repeats = (min(own[g], max(grams.count(g) for grams in others)) - 1 for g in repeated)
+        matched.append(len(shared) + sum(repeats))
+    length = len(tokens)
+    closest = min(sorted(map(len, references)), key=lambda other: abs(other - length))
+    return [*matched, *(max(length - order + 1, 0) for order in _ORDERS), length, closest]
+
+
+def _grams(tokens: list[str], order: int) -> list[tuple[str, ...]]:
+    return list(zip(*(tokens[start:] for start in range(order)), strict=False))
 
 
 def corpus_bleu(totals: Floats, *, effective_order: bool = False) -> Floats:
@@ -48,7 +68,7 @@ def sentence_bleu(rows: Floats) -> Floats:
 
 def pairwise_bleu(texts: Sequence[str]) -> Floats:
     """Each text's sentence BLEU (rows) against each text (columns), counting its n-grams once."""
-    grams = [[extract_word_ngrams(words(text), n) for n in range(1, 5)] for text in texts]
+    grams = [[Counter(_grams(words(text), order)) for order in _ORDERS] for text in texts]
     totals = [[counts.total() for counts in text] for text in grams]
     rows = [
         [*((a & b).total() for a, b in zip(ours, theirs, strict=True)), *own, own[0], other[0]]

@@ -15,7 +15,8 @@ _tokenize = Tokenizer13a()
 
 
 def words(text: str) -> list[str]:
-    return _tokenize(text).split()
+    """BLEU's tokens. No rule reaches across a space, and word by word they are cached."""
+    return " ".join(map(_tokenize, text.split())).split()
 
 
 def edit_counts(story: Story, ending: str) -> tuple[float, float]:
