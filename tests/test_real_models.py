@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+from statistics import fmean
 
 import bert_score
 import pytest
@@ -11,6 +12,7 @@ import transformers
 from helpers import EXAMPLES, ROOT, as_lists, outside_data, python, values
 from peft import LoraConfig, inject_adapter_in_model
 from safetensors.torch import load_file
+from scipy.stats import ttest_rel
 
 import entscore
 from entscore.judge.spec import find_judge
@@ -46,15 +48,15 @@ def test_the_shipped_judge_is_its_adapter_run_by_peft(rows):
 def test_the_shipped_judge_prefers_rewrites_to_copies_and_echoes(rows):
     metric, contexts = entscore.load("entscore"), as_lists(rows)["contexts"]
     human, copied, echo = (
-        metric.compute(predictions=endings, contexts=contexts)["entscore"]
+        metric.compute(predictions=endings, contexts=contexts)["per_story"]["entscore"]
         for endings in zip(
             *((r["references"][0], r["original_ending"], r["counterfactual"]) for r in rows),
             strict=True,
         )
     )
-    assert human > 50 > copied
-    assert human - copied > 20
-    assert echo < 15
+    assert fmean(human) > 50 > fmean(copied)
+    assert ttest_rel(human, copied, alternative="greater").pvalue < 0.05
+    assert max(echo) < 15
 
 
 @pytest.mark.parametrize("rescale", [False, True])
