@@ -8,6 +8,7 @@ from helpers import EXAMPLES, as_lists
 from safetensors.torch import load_file, save_file
 
 import entscore
+from entscore.judge.folder import read_manifest
 from entscore.judge.spec import shipped_judges
 from entscore.models.tokens import Tokenizer
 
@@ -202,3 +203,19 @@ def test_shipped_judges_are_small_and_named():
     assert judges["large"] == judges["large-v1"]
     for folder in judges.values():
         assert 0 < sum(path.stat().st_size for path in folder.iterdir()) <= 10_000_000
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("scale", float("nan")),
+        ("bias", float("inf")),
+        ("lora_scale", float("nan")),
+        *(("yes_labels", yes) for yes in ([], [0, 1, 2], [3], [-1], [1, 1], [1.0], ["2"], [[2]])),
+    ],
+)
+def test_a_manifest_that_would_give_no_probability_is_refused(name, value, tmp_path):
+    fields = json.loads((shipped_judges()["large"] / "judge.json").read_text())
+    (tmp_path / "judge.json").write_text(json.dumps({**fields, name: value}))
+    with pytest.raises(entscore.InputError, match=f"judge.json: '{name}'"):
+        read_manifest(tmp_path)

@@ -1,6 +1,7 @@
 """The judge folder: judge.json, and one safetensors file of the weights that were trained."""
 
 import json
+import math
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -55,10 +56,21 @@ def read_manifest(folder: Path) -> Manifest:
         if name not in fields or not isinstance(fields[name], kind):
             raise InputError(f"{path}: '{name}' is missing or has the wrong type.")
     manifest = Manifest(**{name: fields[name] for name in _FIELD_TYPES})
+    _check_values(manifest, path)
     weights = folder / Path(manifest.weights).name
     if not weights.is_file() or _weights_name(weights) != manifest.weights:
         raise InputError(f"{weights}: the judge's weights are missing or damaged. Copy them again.")
     return manifest
+
+
+def _check_values(manifest: Manifest, path: Path) -> None:
+    for name in ("scale", "bias", "lora_scale"):
+        if not math.isfinite(getattr(manifest, name) or 0):
+            raise InputError(f"{path}: '{name}' is not a finite number.")
+    yes, indices = manifest.yes_labels, set(range(len(manifest.labels)))
+    are_indices = all(type(label) is int and label in indices for label in yes)
+    if not (are_indices and 0 < len(yes) == len(set(yes)) < len(indices)):
+        raise InputError(f"{path}: 'yes_labels' must list some of the labels' indices, once each.")
 
 
 def write_weights(folder: Path, content: bytes) -> str:
