@@ -9,7 +9,7 @@ from statsmodels.stats import inter_rater, multitest
 from entscore.metrics.base import ratio
 from entscore.metrics.hmean import harmonic_mean
 from entscore.stats import agreement, resampling
-from entscore.stats.classification import fit_calibration, quality
+from entscore.stats.classification import fit_calibration, quality, quality_intervals
 from entscore.stats.correlation import correlations, williams_p
 from entscore.stats.levels import ItemLevel, StoryLevel
 
@@ -134,6 +134,21 @@ def test_quality():
     figures = quality(np.array([0.95, 0.95, 0.65, 0.25, 0.25]), np.array([1, 0, 1, 1, 0], bool))
     expected = {"f1": 200 / 3, "accuracy": 60, "auc": 50, "ece": (0.9 + 0.35 + 0.5) / 5}
     assert figures == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("truth", [0.0, 0.02, 0.1])
+def test_the_interval_of_calibration_error_covers_small_errors_too(truth, rng):
+    intervals = []
+    for _ in range(60):
+        probabilities = rng.uniform(0.1, 1, (200, 4))
+        labels = rng.random((200, 4)) < probabilities - truth
+        draws = rng.integers(200, size=(199, 200))
+        intervals.append(quality_intervals(probabilities, labels, draws)["ece"])
+    values, lows, highs = np.array(intervals).T
+    assert np.all((lows <= values) & (values < highs))
+    assert np.mean((lows <= truth) & (truth <= highs)) >= 0.93
+    assert np.mean(highs - values) < 0.04
+    assert (np.mean(lows > 0) > 0.9) == (truth == 0.1)
 
 
 def test_calibration_recovers_the_true_line(rng):

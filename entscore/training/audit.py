@@ -17,7 +17,7 @@ from entscore.notes import Notes
 from entscore.settings import Settings
 from entscore.signature import Signature, describe_stories
 from entscore.stats.arrays import Estimate, Floats
-from entscore.stats.classification import quality
+from entscore.stats.classification import quality_intervals
 from entscore.stats.resampling import interval
 from entscore.stories import Story
 from entscore.text import split_sentences
@@ -75,16 +75,12 @@ def audit(
     labels = np.array([pair.label for pair in pairs]).reshape(-1, 4)
     rng = np.random.default_rng(options.seed)
     draws = [rng.integers(len(stories), size=len(stories)) for _ in range(options.resamples)]
-    resampled = [quality(chances[draw], labels[draw]) for draw in draws]
     means = np.array([100 * chances[draw].mean(0) for draw in draws])
     data = describe_stories(stories, {"context", "original_ending", "references"})
     draws_made = {"resamples": str(options.resamples), "seed": str(options.seed)}
     return Audit(
         stories=len(stories),
-        quality={
-            name: interval(value, np.array([figures[name] for figures in resampled]))
-            for name, value in quality(chances, labels).items()
-        },
+        quality=quality_intervals(chances, labels, draws),
         kinds={k: interval(100 * chances[:, i].mean(), means[:, i]) for i, k in enumerate(KINDS)},
         trick_stories=len(stories[:trick_limit]),
         tricks=_score_tricks(stories, trick_limit, judge, options, notes),
