@@ -16,8 +16,9 @@ from entscore.notes import Notes
 from entscore.training import wordings
 from entscore.training.checkpoint import State
 from entscore.training.corpus import premise_hash
+from entscore.training.loss import story_loss
 from entscore.training.pairs import four_pairs, training_pairs
-from entscore.training.recipe import Generated, read_recipe
+from entscore.training.recipe import Generated, read_recipe, with_defaults
 
 STORIES = read_stories(EXAMPLES, Notes())
 
@@ -73,7 +74,7 @@ def test_it_learns_and_keeps_the_best_on_dev(train, tmp_path):
 
 
 def test_a_killed_run_resumes_exactly(train, tmp_path, monkeypatch):
-    noisy = {"generated": {"non_endings": 0.5, "restated": 0.3}, "model": {"dropout": 0.1}}
+    noisy = {"generated": {"non_endings": 0.5, "twins": 0.5}, "model": {"dropout": 0.1}}
     train(output="whole", **noisy)
     advance = State.advance
 
@@ -106,6 +107,18 @@ def test_a_run_goes_on_from_the_judge_alone(train, tmp_path):
     assert torch.load(folder / "checkpoint.pt")["step"] == 3
     for name, value in weights(folder).items():
         assert torch.allclose(value, saved[name].float(), atol=1e-6)
+
+
+def test_a_run_saved_before_a_key_existed_has_not_changed(train, tmp_path):
+    train("--max-steps", 2)
+    (tmp_path / "run" / "checkpoint.pt").unlink()
+    path = tmp_path / "run" / "judge.json"
+    fields = json.loads(path.read_text())
+    settings = fields["training"]["run"]["settings"]
+    del settings["teacher"], settings["generated"]["twins"]
+    path.write_text(json.dumps(fields))
+    assert "have changed" not in train("--resume", "--max-steps", 0).err
+    assert "have changed" in train("--resume", "--max-steps", 0, generated={"twins": 0.5}).err
 
 
 def test_a_finished_run_is_calibrated_on_all_of_dev(train, tmp_path):
@@ -225,6 +238,27 @@ def test_generated_pairs_keep_their_labels_and_vary():
     assert all(pairs[4].ending not in (original, story.references[0]) for pairs in drawn)
 
 
+def test_a_twin_restates_the_pair_that_it_names():
+    story = STORIES[0]
+    drawn = [training_pairs(story, STORIES, Generated(twins=1.0), Random(s)) for s in range(40)]
+    assert {twin.twin_of for *_, twin in drawn} == {0, 1, 2, 3}
+    for *pairs, twin in drawn:
+        plain = pairs[twin.twin_of]
+        assert pairs == four_pairs(story)
+        assert (twin.context, twin.label) == (plain.context, plain.label)
+        assert set(plain.ending.lower().split()) < set(twin.ending.lower().split())
+
+
+def test_a_twin_and_its_pair_pull_each_other():
+    pairs = four_pairs(STORIES[0])
+    logits = torch.tensor([1.0, -1.0, -2.0, 3.0, -0.4], requires_grad=True)
+    apart, together = (
+        story_loss(logits, [*pairs, pairs[1]._replace(twin_of=of)], 0.5) for of in (None, 1)
+    )
+    [pull] = torch.autograd.grad(together - apart, logits)
+    assert pull.tolist() == pytest.approx([0, -0.3, 0, 0, 0.3], abs=1e-6)
+
+
 def test_shortening_keeps_what_differs():
     story = replace(STORIES[0], original_ending="Same. Old. Too.", references=("Same. New. Too.",))
     drawn = [training_pairs(story, STORIES, Generated(shortened=1.0), Random(s)) for s in range(20)]
@@ -245,10 +279,5 @@ def test_committed_recipes():
     for name in ("paper-base", "paper-large"):
         assert (recipes[name].generated, recipes[name].lora) == (Generated(), None)
     trained = read_manifest(shipped_judges()["large"])
-    settings = recipes["large"].model_dump(
-        exclude={"data": True, "model": {"backbone", "revision"}}
-    )
-    assert (trained.training["run"]["settings"], trained.revision) == (
-        settings,
-        recipes["large"].model.revision,
-    )
+    assert with_defaults(trained.training["run"]["settings"]) == recipes["large"].settings()
+    assert trained.revision == recipes["large"].model.revision

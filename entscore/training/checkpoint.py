@@ -17,7 +17,7 @@ from entscore.judge.folder import CHECKPOINT, Manifest
 from entscore.models.source import ModelSource
 from entscore.stories import Story
 from entscore.training.pairs import four_pairs
-from entscore.training.recipe import Recipe, Steps
+from entscore.training.recipe import Recipe, Steps, with_defaults
 
 FORMAT = 1
 _MAX_GRADIENT_NORM = 1.0
@@ -27,7 +27,7 @@ def describe_run(
     recipe: Recipe, backbone: ModelSource, stories: Sequence[Story], dev: Sequence[Story]
 ) -> dict[str, Any]:
     """The recipe, and under "fixed" all that gives a step number its meaning."""
-    settings = recipe.model_dump(exclude={"data": True, "model": {"backbone", "revision"}})
+    settings = recipe.settings()
     return {
         "fixed": {
             "backbone": backbone.version,
@@ -42,7 +42,8 @@ def describe_run(
 
 
 def _hash(stories: Sequence[Story]) -> str:
-    return digest([four_pairs(story) for story in stories])[:SHORT]
+    pairs = [[(p.context, p.ending, p.label) for p in four_pairs(story)] for story in stories]
+    return digest(pairs)[:SHORT]
 
 
 class State:
@@ -106,7 +107,7 @@ class State:
                 f"{folder}: this run began with other {', '.join(changed)}. "
                 "Restore the recipe, or train into a new folder."
             )
-        if saved["run"]["settings"] != self.run["settings"]:
+        if with_defaults(saved["run"]["settings"]) != self.run["settings"]:
             tell("The recipe's settings have changed since this run was saved; the new ones apply.")
         _assign(self._weights, saved["weights"])
         _assign(self._average, saved["average"])

@@ -1,4 +1,4 @@
-"""The model under training, and its loss."""
+"""The model under training."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,7 +7,6 @@ import numpy as np
 import torch
 from peft import LoraConfig, inject_adapter_in_model
 from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy_with_logits, softplus
 
 from entscore.errors import InputError
 from entscore.judge.logodds import log_odds
@@ -18,7 +17,8 @@ from entscore.models.source import ModelSource
 from entscore.models.tokens import Tokenizer, length_limit
 from entscore.progress import progress
 from entscore.stats.arrays import Floats
-from entscore.training.pairs import NO, YES, Pair
+from entscore.training.loss import story_loss
+from entscore.training.pairs import Pair
 from entscore.training.recipe import Lora, Recipe
 
 # "Not a contradiction" is true of most pairs, so an NLI head starts flattened and shifted to "no".
@@ -53,17 +53,13 @@ class Learner(nn.Module):
         return {name: value for name, value in self.named_parameters() if value.requires_grad}
 
     def forward(self, stories: Sequence[Sequence[Pair]]) -> Tensor:
-        """The loss, summed over stories. Each story's first four pairs are the paper's."""
+        """The loss, summed over stories."""
         pairs = [pair for story in stories for pair in story]
         tokens = self._tokenizer.pairs([(pair.context, pair.ending) for pair in pairs])
         odds = log_odds(classify(self.model, tokens), self.yes_labels)
         logits = self.line[0] * odds + self.line[1]
-        labels = torch.tensor([float(pair.label) for pair in pairs], device=logits.device)
-        loss = binary_cross_entropy_with_logits(logits, labels, reduction="sum") / 4
-        for story in logits.split([len(story) for story in stories]):
-            margins = story[list(YES), None] - story[None, list(NO)]
-            loss = loss + self._ranking_weight * softplus(-margins).mean()
-        return loss
+        parts = zip(logits.split([len(story) for story in stories]), stories, strict=True)
+        return torch.stack([story_loss(*part, self._ranking_weight) for part in parts]).sum()
 
     @torch.no_grad()
     def log_odds(self, pairs: Sequence[Pair]) -> Floats:

@@ -23,7 +23,16 @@ YES, NO = (0, 3), (1, 2)
 class Pair(NamedTuple):
     context: str
     ending: str
-    label: bool
+    label: float
+    # The place among its story's pairs of the one that this should score the same as.
+    twin_of: int | None = None
+
+
+class Lesson(NamedTuple):
+    """A story, and the pairs that one step draws from it."""
+
+    story: Story
+    pairs: list[Pair]
 
 
 def four_pairs(story: Story) -> list[Pair]:
@@ -46,17 +55,22 @@ def contradicts_itself(story: Story) -> bool:
 def training_pairs(
     story: Story, pool: Sequence[Story], shares: Generated, rng: Random
 ) -> list[Pair]:
-    """The four pairs, some of them reworded under the same label, and at times a fifth "no"."""
+    """The four pairs, some reworded under the same label, and at times a "no" and a twin."""
     tricks = Tricks(TRAINING, rng)
     if rng.random() < shares.shortened:
         story = _shorten(story, rng)
-    pairs = four_pairs(story)
-    for index, second in enumerate([story.initial, story.counterfactual] * 2):
-        if rng.random() < shares.restated:
-            ending = tricks.restate(pairs[index].ending, story.premise, second)
-            pairs[index] = pairs[index]._replace(ending=ending)
+    plain, seconds = four_pairs(story), [story.initial, story.counterfactual] * 2
+
+    def restated(index: int) -> Pair:
+        ending = tricks.restate(plain[index].ending, story.premise, seconds[index])
+        return plain[index]._replace(ending=ending)
+
+    pairs = [restated(i) if rng.random() < shares.restated else p for i, p in enumerate(plain)]
     if rng.random() < shares.non_endings:
         pairs.append(_non_ending(story, rng.choice(pool), tricks, rng))
+    if rng.random() < shares.twins:
+        index = rng.randrange(len(plain))
+        pairs.append(restated(index)._replace(twin_of=index))
     return pairs
 
 

@@ -2,7 +2,7 @@
 
 import tomllib
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -41,6 +41,12 @@ class Generated(_Section):
     non_endings: Share = 0.0
     restated: Share = 0.0
     shortened: Share = 0.0
+    twins: Share = 0.0
+
+
+class Distillation(_Section):
+    judge: str
+    weight: Share = 0.5
 
 
 class Steps(_Section):
@@ -68,8 +74,22 @@ class Recipe(_Section):
     data: Data
     lora: Lora | None = None
     generated: Generated = Generated()
+    teacher: Distillation | None = None
     steps: Steps = Steps()
     dev: Dev = Dev()
+
+    def settings(self) -> dict[str, Any]:
+        """All but where the backbone and the stories are kept."""
+        return self.model_dump(exclude={"data": True, "model": {"backbone", "revision"}})
+
+
+def with_defaults(settings: dict[str, Any]) -> dict[str, Any]:
+    """A saved run's settings, with the keys that it did not yet know at their defaults."""
+    usual = Recipe(model=Model(backbone=""), data=Data(train="", dev="")).settings()
+    return {
+        name: {**section, **settings.get(name, {})} if section else settings.get(name)
+        for name, section in usual.items()
+    }
 
 
 def read_recipe(path: Path) -> Recipe:

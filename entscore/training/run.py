@@ -7,10 +7,13 @@ from pathlib import Path
 from entscore.errors import InputError
 from entscore.io.atomic import check_writable, make_folder
 from entscore.judge.folder import CHECKPOINT, MANIFEST
+from entscore.judge.spec import find_judge
 from entscore.models.source import find_model
 from entscore.notes import Notes
+from entscore.settings import Settings
 from entscore.training.corpus import load_corpus
-from entscore.training.recipe import read_recipe
+from entscore.training.recipe import Distillation, read_recipe
+from entscore.training.teacher import Teacher
 
 
 def train(
@@ -26,19 +29,32 @@ def train(
     recipe, folder = read_recipe(recipe_path), recipe_path.parent
     stories, dev = load_corpus(recipe.data, folder, notes, tell if is_writer else lambda _: None)
     _prepare(output, resume)
-    beside = folder / recipe.model.backbone
-    name = str(beside) if beside.is_dir() else recipe.model.backbone
+    name = _locate(recipe.model.backbone, folder)
     backbone = find_model(name, recipe.model.revision)
     if recipe.model.revision and not backbone.revision:
         raise InputError(
             f"{recipe_path}: model.revision is for hub models, and {name} is a folder."
         )
+    teacher = _teacher(recipe.teacher, folder, output, notes) if recipe.teacher else None
 
     from entscore.training.trainer import Trainer, show_figures
 
-    best = Trainer(recipe, backbone, stories, dev, output, tell).run(max_steps).training
+    best = Trainer(recipe, backbone, stories, dev, output, tell, teacher).run(max_steps).training
     summary = f"step {best['step']:,} of {best['total_steps']:,}, dev {show_figures(best['dev'])}"
     return f"{output}: {summary}" if is_writer else ""
+
+
+def _locate(name: str, folder: Path) -> str:
+    """A folder beside the recipe comes before a model of the same name."""
+    return str(folder / name) if (folder / name).is_dir() else name
+
+
+def _teacher(section: Distillation, folder: Path, output: Path, notes: Notes) -> Teacher:
+    name = _locate(section.judge, folder)
+    taught_from = find_judge(name).folder
+    if taught_from and taught_from.samefile(output):
+        raise InputError(f"{output} is the teacher, which training would replace. Copy it first.")
+    return Teacher(Settings(judge=name), section.weight, notes)
 
 
 def _prepare(output: Path, resume: bool) -> None:

@@ -9,7 +9,7 @@ from datasets import Dataset
 
 from entscore.hashing import derive_seed
 from entscore.stories import Story
-from entscore.training.pairs import Pair, training_pairs
+from entscore.training.pairs import Lesson, training_pairs
 from entscore.training.recipe import Recipe
 
 
@@ -21,20 +21,15 @@ class Schedule:
         self.steps_per_epoch = math.ceil(len(stories) / recipe.steps.stories_per_step)
         self.total_steps = self.steps_per_epoch * recipe.steps.epochs
 
-    def pairs(self, step: int) -> list[list[Pair]]:
-        """The pairs of each of a step's stories."""
+    def lessons(self, step: int) -> list[Lesson]:
         epoch, place = divmod(step, self.steps_per_epoch)
         seed, size = self._steps.seed, self._steps.stories_per_step
         order = _order(len(self._stories), derive_seed(seed, epoch))
-        return [
-            training_pairs(
-                self._stories[index],
-                self._stories,
-                self._shares,
-                Random(derive_seed(seed, epoch, index)),
-            )
-            for index in order[place * size : (place + 1) * size]
-        ]
+        lessons = []
+        for index in order[place * size : (place + 1) * size]:
+            story, rng = self._stories[index], Random(derive_seed(seed, epoch, index))
+            lessons.append(Lesson(story, training_pairs(story, self._stories, self._shares, rng)))
+        return lessons
 
     def stories_seen(self, steps_done: int) -> int:
         epochs, place = divmod(steps_done, self.steps_per_epoch)

@@ -33,6 +33,7 @@ from entscore.training.learner import Learner
 from entscore.training.pairs import four_pairs
 from entscore.training.recipe import Recipe
 from entscore.training.schedule import Schedule
+from entscore.training.teacher import Teacher
 
 
 class Trainer:
@@ -44,12 +45,13 @@ class Trainer:
         dev: Sequence[Story],
         output: Path,
         tell: Callable[[str], None],
+        teacher: Teacher | None = None,
     ) -> None:
         self._recipe, self._backbone, self._dev, self._output = recipe, backbone, dev, output
         self._accelerator = Accelerator(cpu=not torch.accelerator.is_available())
         self._is_writer = self._accelerator.is_main_process
         self._tell = tell if self._is_writer else lambda message: None
-        self._schedule = Schedule(stories, recipe)
+        self._schedule, self._teacher = Schedule(stories, recipe), teacher
         # Evenly spaced, because TimeTravel's dev file ends with a batch of much lighter edits.
         count = min(recipe.dev.stories or len(dev), len(dev))
         self._selection = [dev[index * len(dev) // count] for index in range(count)]
@@ -102,11 +104,13 @@ class Trainer:
     def _step(self, model: Any) -> float:
         state, accelerator = self._state, self._accelerator
         rank, processes = accelerator.process_index, accelerator.num_processes
-        stories = self._schedule.pairs(state.step)
-        share = stories[rank::processes]
-        torch.manual_seed(derive_seed(self._recipe.steps.seed, state.step, rank))
+        lessons = self._schedule.lessons(state.step)
+        share = lessons[rank::processes]
         # Processes average their gradients, and one with no story must still take part.
-        loss = model(share or stories[:1]) * (processes / len(stories) if share else 0.0)
+        own, weight = (share, processes / len(lessons)) if share else (lessons[:1], 0.0)
+        pairs = self._teacher.soften(own) if self._teacher else [lesson.pairs for lesson in own]
+        torch.manual_seed(derive_seed(self._recipe.steps.seed, state.step, rank))
+        loss = model(pairs) * weight
         if not loss.isfinite():
             raise InputError(f"The loss diverged at step {state.step}. Lower steps.learning_rate.")
         accelerator.backward(loss)
