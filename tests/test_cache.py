@@ -20,7 +20,9 @@ from entscore.notes import Notes
 
 # Runs the command, logs the size of each batch, and dies in the middle of the given one.
 DYING_RUN = """
-import os, sys
+import os, signal, sys
+# A shell's background job inherits an ignored SIGINT.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 from entscore.cli import main
 from entscore.judge import model
 from entscore.models import encoder
