@@ -32,14 +32,13 @@ def quality_intervals(
     probabilities: Floats, labels: Labels, draws: Sequence[Integers]
 ) -> dict[str, Estimate]:
     """`quality` with 95% intervals. Each draw is one resample's row numbers."""
-    resamples = [(probabilities[draw], labels[draw]) for draw in draws]
-    resampled = [quality(*resample) for resample in resamples]
+    resampled = [quality(probabilities[draw], labels[draw]) for draw in draws]
     estimates = {
         name: interval(value, np.array([figures[name] for figures in resampled]))
         for name, value in quality(probabilities, labels).items()
     }
     gaps = _calibration_gaps(probabilities, labels)
-    noise = np.array([_calibration_gaps(*resample) for resample in resamples]) - gaps
+    noise = np.array([_calibration_gaps(probabilities[d], labels[d]) for d in draws]) - gaps
     return {**estimates, "ece": _calibration_interval(estimates["ece"].value, noise)}
 
 
