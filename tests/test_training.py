@@ -74,7 +74,8 @@ def test_it_learns_and_keeps_the_best_on_dev(train, tmp_path):
 
 
 def test_a_killed_run_resumes_exactly(train, tmp_path, monkeypatch):
-    noisy = {"generated": {"non_endings": 0.5, "twins": 0.5}, "model": {"dropout": 0.1}}
+    generated = {"non_endings": 0.5, "restated": 0.3, "twins": 0.5}
+    noisy = {"generated": generated, "model": {"dropout": 0.1}}
     train(output="whole", **noisy)
     advance = State.advance
 
