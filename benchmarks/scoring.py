@@ -9,16 +9,21 @@ from benchmarks.common import Result, empty_cache, seconds, stand_in, stories
 from entscore.metrics.base import Case
 from entscore.metrics.bertscore import BertScore
 from entscore.metrics.entailment import Entailment
+from entscore.models import onednn
 from entscore.models.loading import load_tokenizer
 from entscore.notes import Notes
 from entscore.settings import Settings
 
 
+@torch.no_grad()
 def matrix_rate() -> float:
     """Floating-point operations a second, in the best of some large fp32 products."""
     left, right = torch.randn(2048, 1024), torch.randn(1024, 4096)
     result = left @ right
-    return 2 * 2048 * 1024 * 4096 / seconds(lambda: torch.mm(left, right, out=result), 10)
+    best = seconds(lambda: torch.mm(left, right, out=result), 10)
+    if onednn.is_worthwhile():
+        best = min(best, seconds(lambda: onednn.linear(left, right.T), 10))
+    return 2 * 2048 * 1024 * 4096 / best
 
 
 def judge() -> Iterator[Result]:

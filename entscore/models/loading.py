@@ -9,6 +9,7 @@ import torch
 import transformers
 
 from entscore.errors import InputError
+from entscore.models.onednn import route_linear_layers
 from entscore.models.source import ModelSource
 from entscore.settings import Settings
 
@@ -31,7 +32,9 @@ def choose_device(name: str | None) -> torch.device:
 
 def place(model: Any, device: str | None, precision: str = "fp32") -> Any:
     """Make a model ready for inference."""
-    return model.to(choose_device(device), _DTYPES[precision]).eval().requires_grad_(False)
+    model.to(choose_device(device), _DTYPES[precision]).eval().requires_grad_(False)
+    route_linear_layers(model)
+    return model
 
 
 def load_model(kind: str, source: ModelSource, **overrides: Any) -> tuple[Any, set[str]]:

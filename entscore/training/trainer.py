@@ -23,6 +23,7 @@ from entscore.judge.folder import (
     write_manifest,
     write_weights,
 )
+from entscore.models.onednn import route_linear_layers
 from entscore.models.source import ModelSource
 from entscore.progress import progress
 from entscore.stats.classification import fit_calibration, quality
@@ -57,6 +58,7 @@ class Trainer:
         self._selection = [dev[index * len(dev) // count] for index in range(count)]
         torch.manual_seed(recipe.steps.seed)
         self._learner = Learner(backbone, recipe).to(self._accelerator.device).train()
+        route_linear_layers(self._learner)
         if recipe.steps.int8:
             self._quantize()
         run = describe_run(recipe, backbone, stories, self._selection)

@@ -1,0 +1,38 @@
+"""Linear layers through oneDNN, for inference in fp32 on CPUs with AVX-512.
+
+torch sends them to MKL, which leaves AVX-512 unused on AMD's processors.
+"""
+
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from transformers.pytorch_utils import Conv1D
+
+
+def is_worthwhile() -> bool:
+    has_operator = hasattr(torch.ops.mkldnn, "_linear_pointwise")
+    return has_operator and torch.backends.cpu.get_cpu_capability() == "AVX512"
+
+
+def route_linear_layers(model: Any) -> None:
+    """Call it once the model is on its device. The layers keep their weights, uncopied."""
+    if not is_worthwhile():
+        return
+    for layer in model.modules():
+        if type(layer) in (nn.Linear, Conv1D) and _is_supported(layer.weight):
+            # GPT-2 stores its weights transposed.
+            weight = layer.weight.T if type(layer) is Conv1D else layer.weight
+            layer.forward = partial(linear, weight=weight, bias=layer.bias)
+
+
+def linear(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    # The operator has no gradient.
+    if torch.is_grad_enabled():
+        return nn.functional.linear(rows, weight, bias)
+    return torch.ops.mkldnn._linear_pointwise(rows, weight, bias, "none", [], "")
+
+
+def _is_supported(weight: Tensor) -> bool:
+    return weight.device.type == "cpu" and weight.dtype == torch.float32

@@ -1,0 +1,50 @@
+import pytest
+import torch
+import transformers
+
+from entscore.models import onednn
+from entscore.models.loading import place
+
+pytestmark = pytest.mark.skipif(
+    not hasattr(torch.ops.mkldnn, "_linear_pointwise"), reason="this torch has no oneDNN"
+)
+IDS = torch.arange(4, 18).view(2, 7)
+
+
+@pytest.fixture(autouse=True)
+def on_any_processor(monkeypatch):
+    monkeypatch.setattr(onednn, "is_worthwhile", lambda: True)
+
+
+@pytest.fixture(params=["AutoModelForCausalLM", "AutoModelForSequenceClassification"])
+def model(request, generators, judge):
+    folder = generators[0] if "Causal" in request.param else judge
+    return getattr(transformers, request.param).from_pretrained(folder)
+
+
+@torch.no_grad()
+def logits_and_route(model):
+    with torch.profiler.profile() as profile:
+        logits = model(IDS).logits
+    return logits, any("linear_pointwise" in event.name for event in profile.events())
+
+
+def test_routed_layers_give_the_plain_result(model):
+    plain, was_routed = logits_and_route(model)
+    routed, is_routed = logits_and_route(place(model, "cpu"))
+    assert (was_routed, is_routed) == (False, True)
+    torch.testing.assert_close(routed, plain, atol=1e-4, rtol=1e-4)
+
+
+def test_other_precisions_are_left_alone(model):
+    _, is_routed = logits_and_route(place(model, "cpu", "bf16"))
+    assert not is_routed
+
+
+def test_routed_layers_still_learn(model):
+    def gradients():
+        return torch.autograd.grad(model(IDS).logits.square().mean(), list(model.parameters()))
+
+    plain = gradients()
+    onednn.route_linear_layers(model)
+    torch.testing.assert_close(gradients(), plain, atol=1e-4, rtol=1e-4)
