@@ -11,9 +11,15 @@ pytestmark = pytest.mark.skipif(
 IDS = torch.arange(4, 18).view(2, 7)
 
 
+def pretend_processor(monkeypatch, maker, vectors):
+    features = {"sse4a": maker == "AMD"}
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: features, raising=False)
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: vectors)
+
+
 @pytest.fixture(autouse=True)
-def on_any_processor(monkeypatch):
-    monkeypatch.setattr(onednn, "is_worthwhile", lambda: True)
+def on_amd_with_avx512(monkeypatch):
+    pretend_processor(monkeypatch, "AMD", "AVX512")
 
 
 @pytest.fixture(params=["AutoModelForCausalLM", "AutoModelForSequenceClassification"])
@@ -38,6 +44,13 @@ def test_routed_layers_give_the_plain_result(model):
 
 def test_other_precisions_are_left_alone(model):
     _, is_routed = logits_and_route(place(model, "cpu", "bf16"))
+    assert not is_routed
+
+
+@pytest.mark.parametrize(("maker", "vectors"), [("Intel", "AVX512"), ("AMD", "AVX2")])
+def test_other_processors_are_left_alone(model, monkeypatch, maker, vectors):
+    pretend_processor(monkeypatch, maker, vectors)
+    _, is_routed = logits_and_route(place(model, "cpu"))
     assert not is_routed
 
 

@@ -1,6 +1,6 @@
-"""Linear layers through oneDNN, for inference in fp32 on CPUs with AVX-512.
+"""Linear layers through oneDNN, for inference in fp32 on AMD's CPUs with AVX-512.
 
-torch sends them to MKL, which leaves AVX-512 unused on AMD's processors.
+torch sends them to MKL, which leaves those instructions unused there. On Intel's, MKL is faster.
 """
 
 from functools import partial
@@ -13,7 +13,9 @@ from transformers.pytorch_utils import Conv1D
 
 def is_worthwhile() -> bool:
     has_operator = hasattr(torch.ops.mkldnn, "_linear_pointwise")
-    return has_operator and torch.backends.cpu.get_cpu_capability() == "AVX512"
+    # Only AMD has SSE4a. An older torch cannot tell, and stays on MKL.
+    is_amd = bool(getattr(torch.cpu, "get_capabilities", dict)().get("sse4a"))
+    return has_operator and is_amd and torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
 def route_linear_layers(model: Any) -> None:
