@@ -103,8 +103,7 @@ def test_the_committed_board_is_up_to_date_with_its_entries():
 @pytest.mark.real_models
 def test_the_committed_entries_are_of_the_shipped_judge():
     entries = read_entries(ROOT / "leaderboard" / "entries").values()
-    if not entries:
-        pytest.skip("the board has no entries")
     shipped = f"hash={find_judge(None).hash}"
     stale = [e.name for e in entries for track in e.tracks if shipped not in track.signature]
+    assert entries
     assert not stale, "run leaderboard/build.py rescore"
