@@ -14,8 +14,8 @@ from transformers.pytorch_utils import Conv1D
 def is_worthwhile() -> bool:
     has_operator = hasattr(torch.ops.mkldnn, "_linear_pointwise")
     # Only AMD has SSE4a. An older torch cannot tell, and stays on MKL.
-    is_amd = bool(getattr(torch.cpu, "get_capabilities", dict)().get("sse4a"))
-    return has_operator and is_amd and torch.backends.cpu.get_cpu_capability() == "AVX512"
+    is_amd = hasattr(torch.cpu, "get_capabilities") and torch.cpu.get_capabilities().get("sse4a")
+    return bool(has_operator and is_amd) and torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
 def route_linear_layers(model: Any) -> None:
