@@ -14,7 +14,8 @@ from entscore.report.tradeoff import Point, tradeoff_svg
 SCHEMA = 1
 _RANKING = (
     "Systems are ordered by HMean. A system's rank is 1 plus the number that are significantly "
-    "better (paired bootstrap, Holm-corrected, p < 0.05). Brackets are 95% intervals."
+    "better (paired bootstrap, Holm-corrected, p < 0.05), so close ranks can be out of order. "
+    "Brackets are 95% intervals."
 )
 _PAPER = Table(
     ["System", "HMean", "BLEU", "EntScore", "BERTScore"],
