@@ -24,7 +24,7 @@ _WINDOW = 2048
 class JudgeModel:
     def __init__(self, spec: JudgeSpec, settings: Settings) -> None:
         self._spec, self._budget = spec, settings.batch_tokens
-        self.network = place(_load_network(spec), settings.device, settings.precision)
+        self.network = place(load_network(spec), settings.device, settings.precision)
         # The authors' folders may hold weights alone. Both sizes of RoBERTa share a vocabulary.
         borrows = has_authors_layout(spec.model) and not spec.model.has_tokenizer
         tokenizer = load_tokenizer(find_model("roberta-base") if borrows else spec.model)
@@ -46,7 +46,7 @@ class JudgeModel:
                 }
 
 
-def _load_network(spec: JudgeSpec) -> Any:
+def load_network(spec: JudgeSpec) -> Any:
     kind, manifest = "AutoModelForSequenceClassification", spec.manifest
     if manifest is None or spec.folder is None:
         network, missing = load_model(kind, spec.model)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-DEFAULT_BATCH_TOKENS = 1024
+DEFAULT_BATCH_TOKENS = 2048
 
 
 def batches(lengths: Sequence[int], budget: int) -> Iterator[list[int]]:

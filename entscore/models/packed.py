@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 from torch.nn.utils.rnn import pad_sequence
+from transformers.activations import GELUActivation
 
 _PACKABLE = {"bert", "roberta", "xlm-roberta"}
 
@@ -112,4 +113,11 @@ def _run_block(
         heads = scaled_dot_product_attention(query, key, value, dropout_p=dropout)
         mixed.append(heads.transpose(1, 2).reshape(-1, attention.all_head_size))
     attended = block.attention.output(torch.cat(mixed), asking)
-    return block.output(block.intermediate(attended), attended)
+    return block.output(_widen(block.intermediate, attended), attended)
+
+
+def _widen(layer: Any, hidden: Tensor) -> Tensor:
+    if torch.is_grad_enabled() or type(layer.intermediate_act_fn) is not GELUActivation:
+        return layer(hidden)
+    # In place: with two such tensors, malloc hands memory back and faults it in at each block.
+    return torch.ops.aten.gelu_(layer.dense(hidden))
