@@ -43,4 +43,5 @@ def count_of(number: int, singular: str, plural: str | None = None) -> str:
 def quoted(value: object, width: int = 60) -> str:
     """A user's value, short enough for a message."""
     text = repr(value)
-    return text if len(text) <= width else f"{text[: width - 3]}..."
+    tail = "..." + (text[-1] if text.endswith(tuple("'\"]})")) else "")
+    return text if len(text) <= width else text[: width - len(tail)] + tail

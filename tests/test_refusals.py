@@ -12,6 +12,7 @@ from helpers import EXAMPLES, only, python, without
 import entscore
 from entscore.io import limits
 from entscore.models.hub import Repository
+from entscore.text import quoted
 
 GOOD = '{"story_id": "lighthouse", "prediction": "She slept."}\n'
 HEADER = "story_id,prediction\n"
@@ -249,3 +250,17 @@ def test_an_unwritable_output_is_refused_before_the_work(option, rows, save, tmp
     for output in (tmp_path / "absent" / "out", tmp_path, path / "out", path):
         assert cli("eval", path, option, output).is_refusal("cannot write here")
     assert path.read_text() == before
+
+
+@pytest.mark.parametrize(
+    ("value", "shown"),
+    [
+        ("short", "'short'"),
+        ("a long ending", "'a lon...'"),
+        ("An owl's long ending", '"An ow..."'),
+        ([10, 20, 30, 40], "[10, 2...]"),
+        (10**12, "1000000..."),
+    ],
+)
+def test_a_shortened_value_keeps_its_closing_mark(value, shown):
+    assert quoted(value, 10) == shown
