@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import commands, editing, refusals, scaling, scoring
+from benchmarks import bertscore, commands, editing, judges, refusals, scaling
 from entscore.cli.options import say
 from entscore.report.table import Table, markdown_table
 
@@ -11,8 +11,8 @@ BENCHMARKS = {
     "bleu": commands.bleu,
     "statistics": commands.statistics,
     "refusals": refusals.refusals,
-    "judge": scoring.judge,
-    "bertscore": scoring.bertscore,
+    "judge": judges.judge,
+    "bertscore": bertscore.bertscore,
     "educat": editing.educat,
     "scaling": scaling.scaling,
     "rerun": commands.rerun,

@@ -1,4 +1,4 @@
-"""The shipped judge and the real BERT."""
+"""The shipped judges and the real BERT."""
 
 import json
 import os
@@ -21,13 +21,14 @@ from entscore.models.source import find_model
 pytestmark = pytest.mark.real_models
 
 
-def test_the_shipped_judge_is_its_adapter_run_by_peft(rows):
-    spec, lists = find_judge("large-v1"), as_lists(rows[:3])
+@pytest.mark.parametrize("name", ["large-v1", "base-v1"])
+def test_a_shipped_judge_is_its_adapter_run_by_peft(name, rows):
+    spec, lists = find_judge(name), as_lists(rows[:3])
     model = transformers.AutoModelForSequenceClassification.from_pretrained(spec.model.folder)
     tokenizer = transformers.AutoTokenizer.from_pretrained(spec.model.folder)
     stored = load_file(spec.folder / spec.manifest.weights)
-    weights = {name.removeprefix("model."): v for name, v in stored.items() if name != "line"}
-    targets = [name.partition(".lora_A")[0] for name in weights if ".lora_A" in name]
+    weights = {key.removeprefix("model."): v for key, v in stored.items() if key != "line"}
+    targets = [key.partition(".lora_A")[0] for key in weights if ".lora_A" in key]
     lora = spec.manifest.training["run"]["fixed"]["lora"]
     config = LoraConfig(
         r=lora["rank"], lora_alpha=lora["rank"] * lora["scale"], target_modules=targets
@@ -41,12 +42,13 @@ def test_the_shipped_judge_is_its_adapter_run_by_peft(rows):
         logits = model(**inputs).logits
     odds = logits[:, 1:].logsumexp(1) - logits[:, 0]
     expected = 100 * (spec.manifest.scale * odds + spec.manifest.bias).sigmoid()
-    scores = entscore.load("entscore").compute(**lists)["per_story"]["entscore"]
+    scores = entscore.load("entscore", judge=name).compute(**lists)["per_story"]["entscore"]
     assert scores == pytest.approx(expected.tolist(), abs=0.01)
 
 
-def test_the_shipped_judge_prefers_rewrites_to_copies_and_echoes(rows):
-    metric, contexts = entscore.load("entscore"), as_lists(rows)["contexts"]
+@pytest.mark.parametrize("name", ["large", "base"])
+def test_a_shipped_judge_prefers_rewrites_to_copies_and_echoes(name, rows):
+    metric, contexts = entscore.load("entscore", judge=name), as_lists(rows)["contexts"]
     human, copied, echo = (
         metric.compute(predictions=endings, contexts=contexts)["per_story"]["entscore"]
         for endings in zip(

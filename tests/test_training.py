@@ -279,6 +279,7 @@ def test_committed_recipes():
     recipes = {path.stem: read_recipe(path) for path in (ROOT / "training").glob("*.toml")}
     for name in ("paper-base", "paper-large"):
         assert (recipes[name].generated, recipes[name].lora) == (Generated(), None)
-    trained = read_manifest(shipped_judges()["large"])
-    assert with_defaults(trained.training["run"]["settings"]) == recipes["large"].settings()
-    assert trained.revision == recipes["large"].model.revision
+    for name in ("large", "base"):
+        trained = read_manifest(shipped_judges()[name])
+        assert with_defaults(trained.training["run"]["settings"]) == recipes[name].settings()
+        assert trained.revision == recipes[name].model.revision

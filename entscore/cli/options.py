@@ -51,7 +51,7 @@ ResamplesOption = Annotated[int, typer.Option(help="Resamples for intervals and 
 
 _SETTINGS = {
     "judge": option(
-        str | None, "A shipped judge (default: large), a folder or a hub id.", metavar="NAME|DIR|ID"
+        str | None, "large (the default), base, a folder or a hub id.", metavar="NAME|DIR|ID"
     ),
     "judge_label": option(str | None, "The label that means yes.", metavar="NAME|INDEX"),
     "bertscore_model": option(str | None, "Default: bert-base-uncased.", metavar="DIR|ID"),

@@ -1,0 +1,93 @@
+"""The judges against their baselines. Loading models is left out on both sides."""
+
+from collections.abc import Callable, Iterator, Sequence
+from statistics import median
+from typing import NamedTuple
+
+import torch
+
+from benchmarks.common import Result, empty_cache, seconds, stand_in, stories
+from entscore.judge.model import load_network
+from entscore.metrics.entailment import Entailment
+from entscore.models import onednn
+from entscore.models.loading import load_tokenizer
+from entscore.notes import Notes
+from entscore.settings import Settings
+from entscore.stories import Story
+
+# A shared machine's speed drifts within a minute, so the sides take turns.
+_ROUNDS, _STORIES_A_ROUND = 7, 72
+
+
+class Round(NamedTuple):
+    """Stories a second, and then GFLOP/s."""
+
+    large: float
+    authors: float
+    base: float
+    large_rate: float
+    matrix_rate: float
+
+
+@torch.no_grad()
+def matrix_rate() -> float:
+    """GFLOP/s, in the best of some large fp32 products."""
+    left, right = torch.randn(2048, 1024), torch.randn(1024, 4096)
+    result = left @ right
+    best = seconds(lambda: torch.mm(left, right, out=result), 10)
+    if onednn.is_worthwhile():
+        best = min(best, seconds(lambda: onednn.linear(left, right.T), 10))
+    return 2 * 2048 * 1024 * 4096 / best / 1e9
+
+
+def authors_way(metric: Entailment) -> Callable[[Story], None]:
+    """The same weights, with none of entscore's tuning."""
+    network, tokenizer = load_network(metric.spec), load_tokenizer(metric.spec.model)
+
+    def score(story: Story) -> None:
+        for context in (story.context, story.initial_context):
+            inputs = tokenizer(
+                context, stand_in(story), padding="max_length", max_length=512, return_tensors="pt"
+            )
+            network(**inputs).logits.softmax(1)[0, 2].item()
+
+    return score
+
+
+def pairs_of(some: Sequence[Story]) -> list[tuple[str, str]]:
+    return [(story.context, stand_in(story)) for story in some]
+
+
+def speed(metric: Entailment, some: Sequence[Story]) -> float:
+    with empty_cache():
+        return len(some) / seconds(lambda: metric.judge(pairs_of(some), Notes()))
+
+
+def gigaflops_a_story(metric: Entailment, some: Sequence[Story]) -> float:
+    config = metric.model.network.config
+    tokens = sum(len(row.ids) for row in metric.model.tokenizer.pairs(pairs_of(some))) / len(some)
+    # A block has 12 w**2 weights. In the last, all tokens need keys and values, and one the rest.
+    squares = tokens * (12 * (config.num_hidden_layers - 1) + 2) + 10
+    return float(2 * config.hidden_size**2 * squares / 1e9)
+
+
+def judge() -> Iterator[Result]:
+    large, base = (Entailment(Settings(device="cpu", judge=name)) for name in ("large", "base"))
+    theirs, every = authors_way(large), stories(_ROUNDS * _STORIES_A_ROUND)
+
+    def measure(some: Sequence[Story]) -> Round:
+        authors = 1 / seconds(lambda: theirs(some[0]))
+        ours, peak = speed(large, some), matrix_rate()
+        return Round(ours, authors, speed(base, some), ours * gigaflops_a_story(large, some), peak)
+
+    measure(every[:16])
+    rounds = [measure(every[start::_ROUNDS])._asdict() for start in range(_ROUNDS)]
+    for work, ours, other, style, target, unit in [
+        ("EntScore against the authors' way", "large", "authors", "{:.1f}x", "25x", "stories/s"),
+        ("EntScore, of the matrix rate", "large_rate", "matrix_rate", "{:.0%}", "85%", "GFLOP/s"),
+        ("The base judge against the large", "base", "large", "{:.2f}x", "3x", "stories/s"),
+    ]:
+        ratios = [one[ours] / one[other] for one in rounds]
+        middle, low, high = (style.format(pick(ratios)) for pick in (median, min, max))
+        rates = " and ".join(f"{median(one[side] for one in rounds):.3g}" for side in (ours, other))
+        yield Result(work, f"{middle} ({low} to {high})", target, f"{rates} {unit}")
