@@ -4,11 +4,13 @@ from collections.abc import Iterator
 
 import bert_score
 
-from benchmarks.common import Result, empty_cache, seconds, stand_in, stories
+from benchmarks.common import Result, compare, empty_cache, seconds, stand_in, stories
 from entscore.metrics.base import Case
 from entscore.metrics.bertscore import BertScore
 from entscore.notes import Notes
 from entscore.settings import Settings
+
+_ROUNDS = 3
 
 
 def bertscore() -> Iterator[Result]:
@@ -18,14 +20,18 @@ def bertscore() -> Iterator[Result]:
     )
     next(metric.encoder.encode([story.context for story in some]))
     references = [list(story.references) for story in some]
-    theirs = seconds(lambda: package.score([stand_in(story) for story in some], references))
-    with empty_cache():
-        for variant, (work, target) in enumerate(
-            [("nothing cached", "1.3x"), ("a new system", "4x")]
-        ):
-            cases = [Case(story, stand_in(story, variant)) for story in some]
-            ours = seconds(lambda: metric.measure(cases, some, Notes()))  # noqa: B023 (called at once)
-            rates = f"{len(some) / ours:.1f} and {len(some) / theirs:.1f} stories/s"
-            yield Result(
-                f"BERTScore, {work}, against bert-score", f"{theirs / ours:.2f}x", target, rates
-            )
+    predictions = [stand_in(story) for story in some]
+
+    def speed(variant: int) -> float:
+        cases = [Case(story, stand_in(story, variant)) for story in some]
+        return len(some) / seconds(lambda: metric.measure(cases, some, Notes()))
+
+    theirs, first, second = [], [], []
+    for _ in range(_ROUNDS):
+        theirs.append(len(some) / seconds(lambda: package.score(predictions, references)))
+        with empty_cache():
+            first.append(speed(0))
+            second.append(speed(1))
+    for work, ours, target in [("nothing cached", first, "1.3x"), ("a new system", second, "4x")]:
+        figure, rates = compare(ours, theirs, "{:.2f}x")
+        yield Result(f"BERTScore, {work}, against bert-score", figure, target, f"{rates} stories/s")

@@ -4,7 +4,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from benchmarks.common import Result, empty_cache, python, seconds, stand_in, stories, write_system
+from benchmarks.common import (
+    Result,
+    compare,
+    empty_cache,
+    python,
+    seconds,
+    stand_in,
+    stories,
+    write_system,
+)
 from entscore.comparison import TESTS, Resampling
 from entscore.evaluation import summarise
 from entscore.metrics import METRICS
@@ -49,16 +58,15 @@ def bleu() -> Iterator[Result]:
         paths = [folder / f"{index}.txt" for index in range(4)]
         for path, texts in zip(paths, columns, strict=True):
             path.write_text("\n".join(texts) + "\n", encoding="utf-8")
-        ours = seconds(lambda: python("-m", "entscore", "eval", paths[0], "--metrics", "bleu"), 3)
-        theirs = seconds(
-            lambda: python("-m", "sacrebleu", *paths[1:], "-i", paths[0], "--confidence"), 3
-        )
-    yield Result(
-        "--metrics bleu against sacrebleu --confidence",
-        f"{theirs / ours:.2f}x",
-        "1x",
-        f"{ours:.2f} and {theirs:.2f} s",
-    )
+        ours = ["entscore", "eval", paths[0], "--metrics", "bleu"]
+        theirs = ["sacrebleu", *paths[1:], "-i", paths[0], "--confidence"]
+        count, our_rates, their_rates = len(stories()), [], []
+        for _ in range(7):
+            our_rates.append(count / seconds(lambda: python("-m", *ours)))
+            their_rates.append(count / seconds(lambda: python("-m", *theirs)))
+    figure, rates = compare(our_rates, their_rates, "{:.2f}x")
+    work = "--metrics bleu against sacrebleu --confidence"
+    yield Result(work, figure, "1x", f"{rates} stories/s")
 
 
 def statistics() -> Iterator[Result]:

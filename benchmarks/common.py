@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 from entscore.io.atomic import write_json_lines
@@ -47,6 +48,13 @@ def seconds(work: Callable[[], object], repeats: int = 1) -> float:
         work()
         times.append(time.perf_counter() - start)
     return min(times)
+
+
+def compare(ours: Sequence[float], theirs: Sequence[float], style: str) -> tuple[str, str]:
+    """Of rates by round: the ratios' median and range, and each side's median."""
+    ratios = [one / other for one, other in zip(ours, theirs, strict=True)]
+    middle, low, high = (style.format(pick(ratios)) for pick in (median, min, max))
+    return f"{middle} ({low} to {high})", f"{median(ours):.3g} and {median(theirs):.3g}"
 
 
 def python(*arguments: object) -> subprocess.CompletedProcess[str]:

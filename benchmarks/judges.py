@@ -1,12 +1,11 @@
 """The judges against their baselines. Loading models is left out on both sides."""
 
 from collections.abc import Callable, Iterator, Sequence
-from statistics import median
 from typing import NamedTuple
 
 import torch
 
-from benchmarks.common import Result, empty_cache, seconds, stand_in, stories
+from benchmarks.common import Result, compare, empty_cache, seconds, stand_in, stories
 from entscore.judge.model import load_network
 from entscore.metrics.entailment import Entailment
 from entscore.models import onednn
@@ -87,7 +86,5 @@ def judge() -> Iterator[Result]:
         ("EntScore, of the matrix rate", "large_rate", "matrix_rate", "{:.0%}", "85%", "GFLOP/s"),
         ("The base judge against the large", "base", "large", "{:.2f}x", "3x", "stories/s"),
     ]:
-        ratios = [one[ours] / one[other] for one in rounds]
-        middle, low, high = (style.format(pick(ratios)) for pick in (median, min, max))
-        rates = " and ".join(f"{median(one[side] for one in rounds):.3g}" for side in (ours, other))
-        yield Result(work, f"{middle} ({low} to {high})", target, f"{rates} {unit}")
+        figure, rates = compare([r[ours] for r in rounds], [r[other] for r in rounds], style)
+        yield Result(work, figure, target, f"{rates} {unit}")
