@@ -35,9 +35,7 @@ def logits_and_route(model):
     return logits, any("linear_pointwise" in event.name for event in profile.events())
 
 
-@pytest.mark.parametrize("vectors", ["AVX2", "AVX512"])
-def test_routed_layers_give_the_plain_result(model, monkeypatch, vectors):
-    pretend_processor(monkeypatch, "AMD", vectors)
+def test_routed_layers_give_the_plain_result(model):
     plain, was_routed = logits_and_route(model)
     routed, is_routed = logits_and_route(place(model, "cpu"))
     assert (was_routed, is_routed) == (False, True)
@@ -49,7 +47,7 @@ def test_other_precisions_are_left_alone(model):
     assert not is_routed
 
 
-@pytest.mark.parametrize(("maker", "vectors"), [("Intel", "AVX512"), ("AMD", "DEFAULT")])
+@pytest.mark.parametrize(("maker", "vectors"), [("Intel", "AVX512"), ("AMD", "AVX2")])
 def test_other_processors_are_left_alone(model, monkeypatch, maker, vectors):
     pretend_processor(monkeypatch, maker, vectors)
     _, is_routed = logits_and_route(place(model, "cpu"))

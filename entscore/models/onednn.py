@@ -1,6 +1,6 @@
-"""Linear layers through oneDNN, for inference in fp32 on AMD's CPUs.
+"""Linear layers through oneDNN, for inference in fp32 on AMD's CPUs with AVX-512.
 
-torch sends them to MKL, which is slower there and leaves AVX-512 unused. On Intel's, MKL is faster.
+torch sends them to MKL, which leaves those instructions unused there. On Intel's, MKL is faster.
 """
 
 from functools import partial
@@ -15,8 +15,7 @@ def is_worthwhile() -> bool:
     has_operator = hasattr(torch.ops.mkldnn, "_linear_pointwise")
     # Only AMD has SSE4a. An older torch cannot tell, and stays on MKL.
     is_amd = hasattr(torch.cpu, "get_capabilities") and torch.cpu.get_capabilities().get("sse4a")
-    has_vectors = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
-    return bool(has_operator and is_amd and has_vectors)
+    return bool(has_operator and is_amd) and torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
 def route_linear_layers(model: Any) -> None:
