@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import pytest
 import torch
 import transformers
@@ -61,3 +65,25 @@ def test_routed_layers_still_learn(model):
     plain = gradients()
     onednn.route_linear_layers(model)
     torch.testing.assert_close(gradients(), plain, atol=1e-4, rtol=1e-4)
+
+
+MANY_SHAPES = """
+import contextlib, mmap, pathlib, torch
+from entscore.cli import main
+from entscore.models.onednn import linear
+with contextlib.suppress(SystemExit):
+    main(["--version"])
+with torch.no_grad():
+    for rows in range(1, 1000):
+        linear(torch.ones(rows, 16), torch.ones(16, 16))
+        if rows in (100, 999):
+            print(int(pathlib.Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads resident memory from /proc")
+def test_memory_of_the_command_does_not_grow_with_batch_shapes():
+    environment = {name: value for name, value in os.environ.items() if "CAPACITY" not in name}
+    output = subprocess.check_output([sys.executable, "-c", MANY_SHAPES], env=environment)
+    early, late = map(int, output.split()[-2:])
+    assert late - early < 30e6

@@ -1,6 +1,7 @@
 """The `entscore` command. Each subcommand imports the library only when it runs."""
 
 import io
+import os
 import sys
 from typing import Annotated
 
@@ -50,7 +51,15 @@ def _root(
     pass
 
 
+def _limit_compiled_kernels() -> None:
+    # oneDNN and torch's wrapper keep code for 1,024 batch shapes, some 500 MB. A batch needs few.
+    # Only the command does this: an importing program's own models may need them all.
+    for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(name, "64")
+
+
 def main(arguments: list[str] | None = None, command: typer.Typer = app) -> None:
+    _limit_compiled_kernels()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
