@@ -16,6 +16,18 @@ if os.environ["RANK"] == "1":
 main()
 """
 
+# A gloo thread left at exit aborts its process only now and then, so look for the threads.
+TIDY_WORKER = """
+import pathlib, time
+from entscore.cli import main
+try:
+    main()
+finally:
+    time.sleep(1)  # A thread that has ended stays listed for a moment.
+    threads = [path.read_text() for path in pathlib.Path("/proc/self/task").glob("*/comm")]
+    assert not any("gloo" in name for name in threads), threads
+"""
+
 
 def launch(*arguments):
     with socket.socket() as probe:
@@ -30,15 +42,26 @@ def launch(*arguments):
     )
 
 
-def test_eval(model_flags, cli, tmp_path):
+@pytest.fixture
+def together(tmp_path):
+    def run(*arguments):
+        (tmp_path / "worker.py").write_text(TIDY_WORKER)
+        shared = launch(tmp_path / "worker.py", *arguments)
+        assert shared.returncode == 0, shared.stderr
+        return shared
+
+    return run
+
+
+def test_eval(together, model_flags, cli, tmp_path):
     command = ["eval", EXAMPLES, *model_flags, "--idf", "--limit", 11, "--no-cache", "--per-story"]
-    shared = launch("-m", "entscore", *command, tmp_path / "two.jsonl")
+    shared = together(*command, tmp_path / "two.jsonl")
     assert shared.stdout == cli(*command, tmp_path / "one.jsonl").out, shared.stderr
     alone = read_lines(tmp_path / "one.jsonl")
     assert read_lines(tmp_path / "two.jsonl") == [pytest.approx(row, abs=1e-3) for row in alone]
 
 
-def test_generate(generators, data, cli, tmp_path):
+def test_generate(together, generators, data, cli, tmp_path):
     models = ["--lm", generators[0], "--mlm", generators[1]]
     command = [
         "generate",
@@ -52,17 +75,16 @@ def test_generate(generators, data, cli, tmp_path):
         *models,
         "--output",
     ]
-    shared = launch("-m", "entscore", *command, tmp_path / "two.jsonl")
-    assert shared.returncode == 0, shared.stderr
+    together(*command, tmp_path / "two.jsonl")
     cli(*command, tmp_path / "one.jsonl")
     assert read_lines(tmp_path / "two.jsonl") == read_lines(tmp_path / "one.jsonl")
 
 
-def test_train(recipe, cli, tmp_path):
+def test_train(together, recipe, cli, tmp_path):
     path = recipe(
         data={"limit": 7}, steps={"learning_rate": 1e-3}, dev={"calibrate": True, "stories": 3}
     )
-    shared = launch("-m", "entscore", "train", path, "--output", tmp_path / "two")
+    shared = together("train", path, "--output", tmp_path / "two")
     assert shared.stdout.count("step") == 1, shared.stderr
     cli("train", path, "--output", tmp_path / "one")
     one, two = (torch.load(tmp_path / name / "checkpoint.pt")["weights"] for name in ("one", "two"))

@@ -22,6 +22,7 @@ from entscore.cli import (
 )
 from entscore.cli.options import new_app, say
 from entscore.errors import InputError
+from entscore.models.workers import disband
 
 app = new_app("Evaluate counterfactual story rewriting.")
 app.command("eval")(evaluate.run)
@@ -67,3 +68,8 @@ def main(arguments: list[str] | None = None, command: typer.Typer = app) -> None
     except InputError as error:
         say(f"error: {error}")
         sys.exit(2)
+    except SystemExit as stop:
+        # After a failure, closing could wait for ever on the other workers.
+        if not stop.code:
+            disband()
+        raise

@@ -1,6 +1,7 @@
 """The processes that share a command's work under `accelerate launch`."""
 
 import os
+import sys
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
@@ -19,7 +20,8 @@ class Workers:
     def launched(cls, device: str | None) -> "Workers":
         if int(os.environ.get("WORLD_SIZE", "1")) == 1:
             return cls()
-        import torch
+        # Imported any later, it keeps the group in default arguments, and `disband` cannot end it.
+        import torch.distributed.nn
         from accelerate import PartialState
 
         return cls(PartialState(cpu=device == "cpu" or not torch.cuda.is_available()))
@@ -41,3 +43,10 @@ class Workers:
         from accelerate.utils import gather_object
 
         return gather_object(items)
+
+
+def disband() -> None:
+    """Close the process group, if any: a thread of it that outlives Python aborts the process."""
+    distributed = sys.modules.get("torch.distributed")
+    if distributed and distributed.is_available() and distributed.is_initialized():
+        distributed.destroy_process_group()
