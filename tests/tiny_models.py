@@ -1,9 +1,11 @@
 """Random models small enough to build in a test."""
 
+import json
+
 import torch
 import transformers
 from helpers import EXAMPLES
-from tokenizers import BertWordPieceTokenizer, ByteLevelBPETokenizer
+from tokenizers import BertWordPieceTokenizer, ByteLevelBPETokenizer, SentencePieceUnigramTokenizer
 
 SHAPE = {
     "hidden_size": 32,
@@ -69,6 +71,29 @@ def bert(folder, kind="BertModel", **settings):
     if kind.startswith("Electra"):
         return _save(kind, transformers.ElectraConfig(embedding_size=32, **shape), folder, 0)
     return _save(kind, transformers.BertConfig(**shape), folder, 0)
+
+
+def deberta(folder, labels=("entailment", "neutral", "contradiction"), **settings):
+    """DeBERTa-v3's layout, with so few position buckets that a story reaches the shared ones."""
+    pieces = SentencePieceUnigramTokenizer()
+    specials = ["[PAD]", "[CLS]", "[SEP]", "[UNK]", "[MASK]"]
+    pieces.train([str(EXAMPLES)], vocab_size=600, special_tokens=specials, show_progress=False)
+    vocab = list(map(tuple, json.loads(pieces.to_str())["model"]["vocab"]))
+    transformers.DebertaV2Tokenizer(vocab=vocab, model_max_length=200).save_pretrained(folder)
+    layout = {
+        "relative_attention": True,
+        "share_att_key": True,
+        "pos_att_type": ["p2c", "c2p"],
+        "position_biased_input": False,
+        "position_buckets": 32,
+        "max_position_embeddings": 200,
+        "norm_rel_ebd": "layer_norm",
+        "pooler_hidden_size": 32,
+    }
+    config = transformers.DebertaV2Config(
+        vocab_size=len(vocab), id2label=dict(enumerate(labels)), **{**SHAPE, **layout, **settings}
+    )
+    return _save("DebertaV2ForSequenceClassification", config, folder, 0)
 
 
 def _save(kind, config, folder, seed):

@@ -13,6 +13,8 @@ from torch.nn.functional import scaled_dot_product_attention
 from torch.nn.utils.rnn import pad_sequence
 from transformers.activations import GELUActivation
 
+from entscore.models import relative
+
 _PACKABLE = {"bert", "roberta", "xlm-roberta"}
 
 
@@ -24,6 +26,9 @@ class Tokens(NamedTuple):
 
 def classify(model: Any, batch: Sequence[Tokens]) -> Tensor:
     """A sequence classifier's logits, one row for each sequence."""
+    if relative.is_supported(model.config):
+        first = _deberta_first_states(model.base_model, batch)[:, None]
+        return model.classifier(model.dropout(model.pooler(first)))
     if not _is_packable(model.config):
         return model(**_padded(model, batch)).logits
     encoder = model.base_model
@@ -55,6 +60,17 @@ def encode(encoder: Any, batch: Sequence[Tokens], layer: int) -> list[Tensor]:
     for block in encoder.encoder.layer[:layer]:
         hidden = _run_block(block, hidden, lengths)
     return list(hidden.split(lengths))
+
+
+def _deberta_first_states(encoder: Any, batch: Sequence[Tokens]) -> Tensor:
+    lengths = [len(tokens.ids) for tokens in batch]
+    ids = torch.tensor([[i for tokens in batch for i in tokens.ids]], device=encoder.device)
+    hidden = encoder.embeddings(input_ids=ids)[0]
+    distances = relative.embed_distances(encoder.encoder, max(lengths))
+    *blocks, last = encoder.encoder.layer
+    for block in blocks:
+        hidden = _run_block(block, hidden, lengths, distances=distances)
+    return _run_block(last, hidden, lengths, [0, *accumulate(lengths[:-1])], distances)
 
 
 def _is_packable(config: Any) -> bool:
@@ -91,10 +107,21 @@ def _embed(encoder: Any, batch: Sequence[Tokens]) -> Tensor:
 
 
 def _run_block(
-    block: Any, hidden: Tensor, lengths: list[int], rows: list[int] | None = None
+    block: Any,
+    hidden: Tensor,
+    lengths: list[int],
+    rows: list[int] | None = None,
+    distances: Tensor | None = None,
 ) -> Tensor:
+    """`rows` are the only tokens to compute. `distances` are DeBERTa's relative positions."""
     attention = block.attention.self
     asking = hidden[rows] if rows else hidden
+    if distances is None:
+        to_query, to_key, to_value = attention.query, attention.key, attention.value
+        attend: Any = scaled_dot_product_attention
+    else:
+        to_query, to_key, to_value = attention.query_proj, attention.key_proj, attention.value_proj
+        attend = relative.RelativeAttention(attention, distances)
     # Neighbours of equal length share one attention call.
     runs = [(length, len(list(run))) for length, run in groupby(lengths)]
     sizes = [length * count for length, count in runs]
@@ -103,14 +130,14 @@ def _run_block(
     mixed = []
     for count, *parts in zip(
         counts,
-        attention.query(asking).split(counts if rows else sizes),
-        attention.key(hidden).split(sizes),
-        attention.value(hidden).split(sizes),
+        to_query(asking).split(counts if rows else sizes),
+        to_key(hidden).split(sizes),
+        to_value(hidden).split(sizes),
         strict=True,
     ):
         query, key, value = (part.view(count, -1, *head_shape).transpose(1, 2) for part in parts)
         dropout = attention.dropout.p if attention.training else 0.0
-        heads = scaled_dot_product_attention(query, key, value, dropout_p=dropout)
+        heads = attend(query, key, value, dropout_p=dropout)
         mixed.append(heads.transpose(1, 2).reshape(-1, attention.all_head_size))
     attended = block.attention.output(torch.cat(mixed), asking)
     return block.output(_widen(block.intermediate, attended), attended)
