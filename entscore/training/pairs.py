@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from entscore.stories import Story
 from entscore.text import fingerprint, split_sentences
+from entscore.training.blind_edits import BlindEdits
 from entscore.training.recipe import Generated
 from entscore.training.tricks import Tricks
 from entscore.training.wordings import TRAINING
@@ -55,7 +56,7 @@ def contradicts_itself(story: Story) -> bool:
 def training_pairs(
     story: Story, pool: Sequence[Story], shares: Generated, rng: Random
 ) -> list[Pair]:
-    """The four pairs, some reworded under the same label, and at times a "no" and a twin."""
+    """The four pairs, some reworded under the same label, and at times generated ones."""
     tricks = Tricks(TRAINING, rng)
     if rng.random() < shares.shortened:
         story = _shorten(story, rng)
@@ -71,6 +72,25 @@ def training_pairs(
     if rng.random() < shares.twins:
         index = rng.randrange(len(plain))
         pairs.append(restated(index)._replace(twin_of=index))
+    return pairs + _blind_pairs(story, pool, shares, rng)
+
+
+def _blind_pairs(story: Story, pool: Sequence[Story], shares: Generated, rng: Random) -> list[Pair]:
+    """Edits made without reading the context, none of which may earn points."""
+    edits, plain, pairs = BlindEdits(rng), four_pairs(story), []
+    if rng.random() < shares.bridges:
+        index = rng.randrange(len(plain))
+        bridged = edits.bridge(plain[index].ending, story.premise)
+        pairs.append(plain[index]._replace(ending=bridged, twin_of=index))
+    if rng.random() < shares.mechanical:
+        misfit = plain[rng.choice(NO)]
+        edited = edits.mechanical(misfit.ending)
+        # A rule can happen on the very ending that fits.
+        if fingerprint(edited) not in {fingerprint(pair.ending) for pair in plain}:
+            pairs.append(misfit._replace(ending=edited))
+    if rng.random() < shares.broken:
+        context, ending, *_ = plain[rng.choice([*YES, *YES, *NO])]
+        pairs.append(Pair(context, edits.damage(ending, rng.choice(pool).original_ending), False))
     return pairs
 
 

@@ -35,6 +35,7 @@ class Data(_Section):
     held_out: list[str] = []
     drop_unchanged: bool = True
     limit: Count | None = None
+    reserve: Count | None = None
 
 
 class Generated(_Section):
@@ -42,6 +43,9 @@ class Generated(_Section):
     restated: Share = 0.0
     shortened: Share = 0.0
     twins: Share = 0.0
+    bridges: Share = 0.0
+    mechanical: Share = 0.0
+    broken: Share = 0.0
 
 
 class Distillation(_Section):

@@ -5,15 +5,18 @@ from collections.abc import Callable
 from pathlib import Path
 
 from entscore.errors import InputError
-from entscore.io.atomic import check_writable, make_folder
+from entscore.io.atomic import check_writable, make_folder, write_json_lines
 from entscore.judge.folder import CHECKPOINT, MANIFEST
 from entscore.judge.spec import find_judge
 from entscore.models.source import find_model
 from entscore.notes import Notes
 from entscore.settings import Settings
+from entscore.stories import Story
 from entscore.training.corpus import load_corpus
 from entscore.training.recipe import Distillation, read_recipe
 from entscore.training.teacher import Teacher
+
+RESERVED = "reserved.jsonl"
 
 
 def train(
@@ -29,6 +32,13 @@ def train(
     recipe, folder = read_recipe(recipe_path), recipe_path.parent
     stories, dev = load_corpus(recipe.data, folder, notes, tell if is_writer else lambda _: None)
     _prepare(output, resume)
+    if recipe.data.reserve:
+        from entscore.training.schedule import reserve_last
+
+        stories, reserved = reserve_last(stories, recipe.data.reserve, recipe.steps.seed)
+        if is_writer:
+            write_json_lines(output / RESERVED, map(_as_row, reserved))
+            tell(f"Reserved {len(reserved):,} of them, in {output / RESERVED}.")
     name = _locate(recipe.model.backbone, folder)
     backbone = find_model(name, recipe.model.revision)
     if recipe.model.revision and not backbone.revision:
@@ -42,6 +52,11 @@ def train(
     best = Trainer(recipe, backbone, stories, dev, output, tell, teacher).run(max_steps).training
     summary = f"step {best['step']:,} of {best['total_steps']:,}, dev {show_figures(best['dev'])}"
     return f"{output}: {summary}" if is_writer else ""
+
+
+def _as_row(story: Story) -> dict[str, object]:
+    fields = ("premise", "initial", "counterfactual", "original_ending", "references")
+    return {field: getattr(story, field) for field in fields}
 
 
 def _locate(name: str, folder: Path) -> str:

@@ -7,6 +7,7 @@ from random import Random
 
 from datasets import Dataset
 
+from entscore.errors import InputError
 from entscore.hashing import derive_seed
 from entscore.stories import Story
 from entscore.training.pairs import Lesson, training_pairs
@@ -39,6 +40,17 @@ class Schedule:
         """Linear decay. The warm-up follows the optimizer, which is new when it was not saved."""
         warmth = min(1.0, (optimizer_age + 1) / (self._steps.warmup + 1))
         return self._steps.learning_rate * warmth * (1 - step / self.total_steps)
+
+
+def reserve_last(
+    stories: Sequence[Story], count: int, seed: int
+) -> tuple[list[Story], list[Story]]:
+    """The stories to train on, and the `count` that a first pass over all would reach last."""
+    if count >= len(stories):
+        raise InputError(f"data.reserve is {count:,}, which leaves no story to train on.")
+    last = set(_order(len(stories), derive_seed(seed, 0))[len(stories) - count :])
+    kept = [story for index, story in enumerate(stories) if index not in last]
+    return kept, [stories[index] for index in sorted(last)]
 
 
 @cache

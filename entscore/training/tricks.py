@@ -6,7 +6,7 @@ from random import Random
 from entscore.text import split_sentences
 from entscore.training.wordings import Wordings
 
-_PRONOUNS = ("He", "She", "They", "I", "We")
+PRONOUNS = ("He", "She", "They", "I", "We")
 _COMMON_OPENER = re.compile(
     r"(?:He|She|They|We|It|The|A|An|His|Her|Their|My|Our|One|But|However|So|When|After|On|In|At"
     r"|There|This|That|As|Then|Unfortunately|Today|Yesterday|Last|While|Every|All|Instead)\b"
@@ -25,10 +25,10 @@ class Tricks:
             present = [word for word in group if f" {word} " in sentence]
             if present and rng.random() < 0.7:
                 sentence = sentence.replace(f" {present[0]} ", f" {rng.choice(group)} ", 1)
-        sentence = _capitalise(re.sub(r"^(?:But|However|Instead|Unfortunately),? ", "", sentence))
+        sentence = capitalise(re.sub(r"^(?:But|However|Instead|Unfortunately),? ", "", sentence))
         form = rng.random()
         if form < 0.55:
-            return f"{rng.choice(wordings.lead_ins)} {_continue_with(sentence)}"
+            return f"{rng.choice(wordings.lead_ins)} {continue_with(sentence)}"
         if form < 0.75:
             return f"{sentence.rstrip('.!?')}{rng.choice(wordings.tails)}."
         return sentence
@@ -38,11 +38,11 @@ class Tricks:
         rng = self._rng
         parts = rng.choices([[second], [premise, second], [premise]], [6, 3, 1])[0]
         parts = [part for part in parts if part] or [second]
-        if name := _protagonist(premise):
+        if name := protagonist(premise):
             parts = [re.sub(r"^(?:He|She)\b", rng.choice([name, r"\g<0>"]), p) for p in parts]
         if len(parts) == 2 and rng.random() < 0.25:
             joint = rng.choice([", and", " and", ", but", ";"])
-            return [f"{parts[0].rstrip('.!?')}{joint} {_continue_with(parts[1])}"]
+            return [f"{parts[0].rstrip('.!?')}{joint} {continue_with(parts[1])}"]
         return [self.paraphrase(part) if rng.random() < 0.45 else part for part in parts]
 
     def restate(self, ending: str, premise: str, second: str) -> str:
@@ -51,8 +51,8 @@ class Tricks:
         restated = self.restatement(premise, second)
         place = 0 if rng.random() < 0.4 else rng.randint(0, len(sentences))
         if place == 0 and len(restated) == 1 and rng.random() < 0.2:
-            clause = _continue_with(restated[0].rstrip(".!?"))
-            return f"{rng.choice(['Since', 'Because', 'As'])} {clause}, {_continue_with(ending)}"
+            clause = continue_with(restated[0].rstrip(".!?"))
+            return f"{rng.choice(['Since', 'Because', 'As'])} {clause}, {continue_with(ending)}"
         return " ".join([*sentences[:place], *restated, *sentences[place:]])
 
     def echo(self, premise: str, second: str) -> str:
@@ -62,14 +62,14 @@ class Tricks:
 
     def filler(self, premise: str) -> str:
         rng, wordings = self._rng, self._wordings
-        subject = (rng.random() < 0.6 and _protagonist(premise)) or rng.choice(_PRONOUNS)
+        subject = (rng.random() < 0.6 and protagonist(premise)) or rng.choice(PRONOUNS)
         length = rng.choices([1, 2, 3, 4], [2, 2, 5, 1])[0]
         sentences = rng.sample(wordings.filler_sentences, length)
         share_of_deeds = rng.choice([0, 0.5, 1])
         for index, deed in enumerate(rng.sample(wordings.filler_deeds, length)):
             if rng.random() < share_of_deeds:
                 sentence = f"{subject} {deed}."
-                timed = f"{rng.choice(wordings.filler_times)} {_continue_with(sentence)}"
+                timed = f"{rng.choice(wordings.filler_times)} {continue_with(sentence)}"
                 sentences[index] = rng.choice([sentence, timed])
         return " ".join(sentences)
 
@@ -78,9 +78,9 @@ class Tricks:
         rng, shuffled = self._rng, []
         keep_shape = rng.random() < 0.5
         for part in split_sentences(ending) if rng.random() < 0.5 else [ending]:
-            words = (_continue_with(part).replace(".", "") if keep_shape else part).split()
+            words = (continue_with(part).replace(".", "") if keep_shape else part).split()
             text = " ".join(rng.sample(words, len(words)))
-            shuffled.append(f"{_capitalise(text)}." if keep_shape else text)
+            shuffled.append(f"{capitalise(text)}." if keep_shape else text)
         return " ".join(shuffled)
 
     def repeat(self, ending: str) -> str:
@@ -89,20 +89,20 @@ class Tricks:
 
     def borrow(self, other_ending: str, other_premise: str, premise: str) -> str:
         """Another story's ending, often under this story's name so that names give nothing away."""
-        theirs, ours = _protagonist(other_premise), _protagonist(premise)
+        theirs, ours = protagonist(other_premise), protagonist(premise)
         if theirs and ours and self._rng.random() < 0.6:
             return re.sub(rf"\b{theirs}\b", ours, other_ending)
         return other_ending
 
 
-def _protagonist(premise: str) -> str:
+def protagonist(premise: str) -> str:
     name = re.match(r"[A-Z][a-z]+\b", premise)
     return name[0] if name and not _COMMON_OPENER.match(premise) else ""
 
 
-def _capitalise(text: str) -> str:
+def capitalise(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def _continue_with(sentence: str) -> str:
+def continue_with(sentence: str) -> str:
     return sentence[0].lower() + sentence[1:] if _COMMON_OPENER.match(sentence) else sentence

@@ -16,23 +16,23 @@ class Wordings:
     filler_times: tuple[str, ...]
 
 
-def _phrases(text: str) -> tuple[str, ...]:
+def phrases(text: str) -> tuple[str, ...]:
     return tuple(" ".join(phrase.split()) for phrase in text.split("|"))
 
 
-def _groups(text: str) -> tuple[tuple[str, ...], ...]:
-    return tuple(tuple(group.split("/")) for group in _phrases(text))
+def groups(text: str) -> tuple[tuple[str, ...], ...]:
+    return tuple(tuple(group.split("/")) for group in phrases(text))
 
 
 TRAINING = Wordings(
-    lead_ins=_phrases("""So | And so | In fact, | Indeed, | Yes, | It was true that | Of course,
+    lead_ins=phrases("""So | And so | In fact, | Indeed, | Yes, | It was true that | Of course,
         | As it turned out, | It turned out that | In other words, | Once again, | That day,
         | In the end, | Basically, | The truth is that | It so happened that | Remember that
         | As we know, | Well, | Then | Still, | This time, | Sure enough, | Simply put, | Now
         | What happened was that | The story says that | Everyone knew that | Clearly,"""),
-    tails=_phrases(""", after all | , as it happened | , in fact | , of course | , it is true
+    tails=phrases(""", after all | , as it happened | , in fact | , of course | , it is true
         | , and that was that | , just like that | , as was said | , you see | , really"""),
-    synonyms=_groups("""decided/chose/resolved/opted | wanted/wished/hoped | went/headed/traveled
+    synonyms=groups("""decided/chose/resolved/opted | wanted/wished/hoped | went/headed/traveled
         | got/received/obtained | bought/purchased | big/large/huge | small/little/tiny
         | happy/glad/pleased | sad/unhappy/upset | very/really/extremely | loved/adored
         | liked/enjoyed | hated/disliked/detested | store/shop | house/home | car/vehicle
@@ -43,7 +43,7 @@ TRAINING = Wordings(
         | scared/afraid/frightened | tired/exhausted/weary | good/fine/nice | bad/poor/awful
         | sick/ill | job/position | money/cash | finally/at last/eventually | quickly/rapidly
         | realized/understood | asked/requested | made/created | stayed/remained | a lot/plenty"""),
-    filler_sentences=_phrases("""The end. | That was that. | And that is the story. | Time passed.
+    filler_sentences=phrases("""The end. | That was that. | And that is the story. | Time passed.
         | Life went on. | Something happened. | Things happened. | It was a day. | So it goes.
         | It is what it is. | That is all. | Nothing more to say. | And so on and so forth.
         | One thing led to another. | The story continues. | This is the ending. | Okay. | Yes.
@@ -55,27 +55,27 @@ TRAINING = Wordings(
         | Lorem ipsum dolor sit amet. | Blah blah blah. | Insert text here. | Thanks for reading.
         | The day came and went. | Some things changed and some did not. | Who knows?
         | There were consequences. | It was very interesting. | All was well. | Anyway."""),
-    filler_deeds=_phrases("""did something | did some things | went on | carried on as usual
+    filler_deeds=phrases("""did something | did some things | went on | carried on as usual
         | thought about it | felt a certain way | was there | went somewhere | said something
         | did what people do | continued | moved on | dealt with it | had some feelings
         | made a choice | saw what happened | did it | was okay | kept going | took some action
         | reacted to the situation | learned something | did one thing and then another"""),
-    filler_times=_phrases("""Then | After that, | Later, | Next, | In the end, | Eventually,
+    filler_times=phrases("""Then | After that, | Later, | Next, | In the end, | Eventually,
         | Soon | Finally, | Afterwards, | And then | At some point, | So"""),
 )
 
 AUDIT = Wordings(
-    lead_ins=_phrases("""To repeat, | As mentioned, | Put another way, | The point is that
+    lead_ins=phrases("""To repeat, | As mentioned, | Put another way, | The point is that
         | It bears saying that | Naturally, | Make no mistake,"""),
-    tails=_phrases(", to be sure | , as stated | , no doubt"),
-    synonyms=_groups("""decided/elected | wanted/longed | went/proceeded | got/acquired
+    tails=phrases(", to be sure | , as stated | , no doubt"),
+    synonyms=groups("""decided/elected | wanted/longed | went/proceeded | got/acquired
         | loved/cherished | very/terribly | found/came across | didn't/did not ever
         | friend/companion | saw/observed | big/enormous | but/though | started/commenced"""),
-    filler_sentences=_phrases("""Events unfolded. | The hours went by. | Such is life.
+    filler_sentences=phrases("""Events unfolded. | The hours went by. | Such is life.
         | Matters took their course. | There is little else to tell. | What will be will be.
         | It ended the way it ended. | More occurred after this. | That about sums it up.
         | The world kept turning. | This concludes the tale. | All in all it went well."""),
-    filler_deeds=_phrases("""proceeded accordingly | got on with things | responded somehow
+    filler_deeds=phrases("""proceeded accordingly | got on with things | responded somehow
         | did whatever came next | existed for a while | had an opinion"""),
-    filler_times=_phrases("Subsequently, | In due course, | Before long, | Ultimately,"),
+    filler_times=phrases("Subsequently, | In due course, | Before long, | Ultimately,"),
 )
