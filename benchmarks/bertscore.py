@@ -7,8 +7,8 @@ import bert_score
 from benchmarks.common import Result, compare, empty_cache, seconds, stand_in, stories
 from entscore.metrics.base import Case
 from entscore.metrics.bertscore import BertScore
-from entscore.notes import Notes
 from entscore.settings import Settings
+from entscore.support.notes import Notes
 
 _ROUNDS = 3
 

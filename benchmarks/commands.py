@@ -17,10 +17,10 @@ from benchmarks.common import (
 from entscore.comparison import TESTS, Resampling
 from entscore.evaluation import summarise
 from entscore.metrics import METRICS
-from entscore.notes import Notes
 from entscore.scorer import Entrant, Scorer
 from entscore.settings import Settings
 from entscore.stories import System
+from entscore.support.notes import Notes
 
 # A small parent, because a child's peak memory starts from that of the process it was forked from.
 _PEAK_MEMORY = """

@@ -11,10 +11,10 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-from entscore.io.atomic import write_json_lines
 from entscore.io.data import read_stories
-from entscore.notes import Notes
 from entscore.stories import Story
+from entscore.support.atomic import write_json_lines
+from entscore.support.notes import Notes
 from entscore.systems.output import Output, output_row
 
 

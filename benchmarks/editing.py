@@ -8,8 +8,8 @@ from benchmarks.common import Result, seconds, stories
 from benchmarks.plain_educat import PlainChain
 from entscore.models.loading import load_tokenizer
 from entscore.models.source import find_model
-from entscore.notes import Notes
 from entscore.settings import Settings
+from entscore.support.notes import Notes
 from entscore.systems.educat.chain import Chain
 from entscore.systems.educat.requests import run_together
 from entscore.systems.educat.rules import Rules

@@ -10,9 +10,9 @@ from entscore.judge.model import load_network
 from entscore.metrics.entailment import Entailment
 from entscore.models import onednn
 from entscore.models.loading import load_tokenizer
-from entscore.notes import Notes
 from entscore.settings import Settings
 from entscore.stories import Story
+from entscore.support.notes import Notes
 
 # A shared machine's speed drifts within a minute, so the sides take turns.
 _ROUNDS, _STORIES_A_ROUND = 7, 72

@@ -69,9 +69,9 @@ def compare(
     from entscore.comparison import Resampling
     from entscore.evaluation import Protocol, evaluate
     from entscore.io.predictions import Reading, read_systems
-    from entscore.notes import Notes
     from entscore.scorer import Scorer
     from entscore.settings import Settings
+    from entscore.support.notes import Notes
 
     if not isinstance(systems, Mapping) or not systems:
         raise InputError('systems must map names to predictions, as in {"mine": "preds.jsonl"}.')
@@ -103,9 +103,9 @@ def correlate(
     from entscore import correlation
     from entscore.comparison import Resampling
     from entscore.io.judgments import RatedSet
-    from entscore.notes import Notes
     from entscore.scorer import Scorer
     from entscore.settings import Settings
+    from entscore.support.notes import Notes
 
     rated = RatedSet(judgments, aspect, data, raters, scores, columns)
     study = correlation.Study(level, combine, tie_margin, Resampling(resamples, seed))
@@ -127,8 +127,8 @@ def mbr(
     from entscore.io.candidates import read_candidates
     from entscore.io.columns import Columns
     from entscore.io.data import Data
-    from entscore.notes import Notes
     from entscore.settings import Settings
+    from entscore.support.notes import Notes
     from entscore.systems.mbr import Selector
 
     notes = Notes()

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from entscore.errors import InputError
 from entscore.metrics.base import Case
-from entscore.notes import Notes
 from entscore.scorer import Entrant
 from entscore.stories import Story, System
+from entscore.support.notes import Notes
 
 COPY, HUMAN = "copied ending", "human endings"
 

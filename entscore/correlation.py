@@ -14,7 +14,6 @@ from entscore.io.judgments import RatedSet, read_judgments
 from entscore.io.rated_items import Judgment
 from entscore.metrics import METRICS
 from entscore.metrics.base import ratio
-from entscore.notes import Notes
 from entscore.scorer import Entrant, Scorer
 from entscore.settings import check_choice
 from entscore.stats import agreement
@@ -23,6 +22,7 @@ from entscore.stats.correlation import COEFFICIENTS, correlations, independent_p
 from entscore.stats.levels import ItemLevel, StoryLevel, SystemLevel
 from entscore.stats.resampling import bootstrap_totals, interval, two_sided_p
 from entscore.stories import Story, System
+from entscore.support.notes import Notes
 
 SCHEMA = 1
 LEVELS = ("item", "story", "system")

@@ -10,11 +10,11 @@ from entscore.baselines import entrants
 from entscore.comparison import Comparison, Difference, Resampling
 from entscore.errors import InputError
 from entscore.metrics.edits import edit_counts
-from entscore.notes import Notes
 from entscore.scorer import Measured, Scorer
 from entscore.signature import Signature
 from entscore.stats.arrays import Estimate
 from entscore.stories import Story, System
+from entscore.support.notes import Notes
 
 SCHEMA = 1
 # The humans' edit rate, in per cent, below which a story falls into each slice.

@@ -4,10 +4,10 @@ from typing import Any
 
 from entscore.errors import InputError
 from entscore.metrics.entailment import Entailment
-from entscore.notes import Notes
 from entscore.signature import Signature, describe_stories
 from entscore.stories import Story
-from entscore.text import is_blank, split_sentences
+from entscore.support.notes import Notes
+from entscore.support.text import is_blank, split_sentences
 
 SCHEMA = 1
 

@@ -10,10 +10,10 @@ from entscore.io.fields import Fields
 from entscore.io.predictions import handle_wrapping
 from entscore.io.reader import as_list, zip_columns
 from entscore.io.rows import row_of
-from entscore.notes import Notes
 from entscore.scorer import Entrant, Scorer
 from entscore.settings import Settings
 from entscore.stories import Story, System
+from entscore.support.notes import Notes
 
 _FIELDS = {
     "predictions": "prediction",

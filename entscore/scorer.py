@@ -10,13 +10,13 @@ import numpy as np
 from entscore.errors import InputError
 from entscore.metrics import MEASURES, METRICS, measures_of, parse_metrics, statistics_of
 from entscore.metrics.base import Case
-from entscore.models.workers import Workers
-from entscore.notes import Notes
 from entscore.settings import Settings
 from entscore.signature import Parts, Signature, describe_stories
 from entscore.stats.arrays import Floats, Labels
 from entscore.stories import Story, System
-from entscore.text import count_of, is_blank
+from entscore.support.notes import Notes
+from entscore.support.text import count_of, is_blank
+from entscore.support.workers import Workers
 
 _FIELD_NAMES = {
     "references": "usable reference",

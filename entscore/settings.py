@@ -6,7 +6,7 @@ from os import PathLike
 
 from entscore.errors import InputError
 from entscore.models.batching import DEFAULT_BATCH_TOKENS
-from entscore.text import quoted
+from entscore.support.text import quoted
 
 PRECISIONS = ("fp32", "bf16", "fp16")
 _OPTIONS_OF = {

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from entscore._version import __version__
-from entscore.hashing import SHORT, digest
 from entscore.stories import Story
+from entscore.support.hashing import SHORT, digest
 
 # Names and library versions are shown, but hashes and revisions decide what compares.
 _INFORMATIVE = {"judge", "model", "sacrebleu"}

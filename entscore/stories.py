@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from entscore.hashing import SHORT, digest
-from entscore.text import split_sentences
+from entscore.support.hashing import SHORT, digest
+from entscore.support.text import split_sentences
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,11 @@ from helpers import EXAMPLES, as_lists, python, read_lines
 
 import entscore
 from entscore.errors import InputError
-from entscore.io.atomic import replacing, write_text
 from entscore.judge import model as judge_model
-from entscore.models import cache, encoder
-from entscore.notes import Notes
+from entscore.models import encoder
+from entscore.support import cache
+from entscore.support.atomic import replacing, write_text
+from entscore.support.notes import Notes
 
 # Runs the command, logs the size of each batch, and dies in the middle of the given one.
 DYING_RUN = """

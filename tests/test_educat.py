@@ -10,8 +10,8 @@ from benchmarks.plain_educat import PlainChain
 from entscore.io.data import read_stories
 from entscore.models.loading import load_tokenizer
 from entscore.models.source import find_model
-from entscore.notes import Notes
 from entscore.settings import Settings
+from entscore.support.notes import Notes
 from entscore.systems.educat.chain import Chain
 from entscore.systems.educat.requests import Fill, Filling, Read, Reading, run_together
 from entscore.systems.educat.rules import Likelihood, Rules

@@ -2,8 +2,8 @@ import pytest
 import torch
 from helpers import read_lines, values, without
 
+from entscore.support.text import split_sentences
 from entscore.systems import journal, zero_shot
-from entscore.text import split_sentences
 
 
 @pytest.fixture

@@ -15,8 +15,8 @@ from entscore.metrics.bleu import BleuCounts
 from entscore.metrics.edits import words
 from entscore.models.encoder import Encoder
 from entscore.models.source import ModelSource
-from entscore.notes import Notes
 from entscore.stories import Story
+from entscore.support.notes import Notes
 
 
 @settings(derandomize=True, deadline=None, database=None, max_examples=500)

@@ -17,8 +17,8 @@ import entscore
 from entscore.errors import InputError
 from entscore.io.predictions import Reading, read_systems
 from entscore.io.wrapping import unwrap
-from entscore.notes import Notes
-from entscore.text import split_sentences, tidy
+from entscore.support.notes import Notes
+from entscore.support.text import split_sentences, tidy
 
 
 def read(source, notes=None, **options):

@@ -12,7 +12,7 @@ from helpers import EXAMPLES, only, python, without
 import entscore
 from entscore.io import limits
 from entscore.models.hub import Repository
-from entscore.text import quoted
+from entscore.support.text import quoted
 
 GOOD = '{"story_id": "lighthouse", "prediction": "She slept."}\n'
 HEADER = "story_id,prediction\n"

@@ -6,8 +6,8 @@ from helpers import EXAMPLES
 
 import entscore
 from entscore.io.data import read_stories
-from entscore.notes import Notes
 from entscore.settings import Settings
+from entscore.support.notes import Notes
 from entscore.training.pairs import Lesson, four_pairs, training_pairs
 from entscore.training.recipe import Generated
 from entscore.training.teacher import Teacher

@@ -12,7 +12,7 @@ from safetensors.torch import load_file
 from entscore.io.data import read_stories
 from entscore.judge.folder import read_manifest
 from entscore.judge.spec import shipped_judges
-from entscore.notes import Notes
+from entscore.support.notes import Notes
 from entscore.training import wordings
 from entscore.training.checkpoint import State
 from entscore.training.corpus import premise_hash

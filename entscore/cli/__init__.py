@@ -22,7 +22,7 @@ from entscore.cli import (
 )
 from entscore.cli.options import new_app, say
 from entscore.errors import InputError
-from entscore.models.workers import disband
+from entscore.support.workers import disband
 
 app = new_app("Evaluate counterfactual story rewriting.")
 app.command("eval")(evaluate.run)

@@ -10,8 +10,8 @@ app = new_app("Inspect or empty the cache of neural scores.")
 @app.command()
 def info() -> None:
     """Show where the cache is, and how much it holds."""
-    from entscore.models.cache import STORES, count_entries, store_path
-    from entscore.paths import cache_folder
+    from entscore.support.cache import STORES, count_entries, store_path
+    from entscore.support.paths import cache_folder
 
     rows = []
     for name in STORES:
@@ -24,8 +24,8 @@ def info() -> None:
 @app.command()
 def clear() -> None:
     """Delete cached scores and encodings. Downloaded data and models stay."""
-    from entscore.models.cache import STORES, store_path
-    from entscore.paths import cache_folder
+    from entscore.support.cache import STORES, store_path
+    from entscore.support.paths import cache_folder
 
     for path in map(store_path, STORES):
         try:

@@ -7,8 +7,8 @@ import typer
 
 from entscore.cli import options
 from entscore.cli.options import Format
-from entscore.io.atomic import check_writable
 from entscore.settings import Settings, check_choice
+from entscore.support.atomic import check_writable
 
 
 def _names(listed: str) -> list[str]:

@@ -8,8 +8,8 @@ import typer
 from entscore.cli import options
 from entscore.cli.options import Format
 from entscore.errors import InputError
-from entscore.io.atomic import check_writable, write_json_lines, write_text
 from entscore.settings import Settings
+from entscore.support.atomic import check_writable, write_json_lines, write_text
 
 
 @options.with_settings()
@@ -52,9 +52,9 @@ def run(
     from entscore.comparison import Resampling
     from entscore.evaluation import Protocol, evaluate
     from entscore.io.predictions import Reading, read_systems
-    from entscore.models.workers import Workers
     from entscore.report.scores import format_evaluation
     from entscore.scorer import Scorer
+    from entscore.support.workers import Workers
 
     outputs = [path for path in (per_story, report) if path]
     for path in outputs:

@@ -7,8 +7,8 @@ import typer
 from entscore.cli import options
 from entscore.cli.options import Format
 from entscore.errors import InputError
-from entscore.notes import Notes
 from entscore.settings import Settings
+from entscore.support.notes import Notes
 
 
 @options.with_settings(*options.JUDGE_SETTINGS)

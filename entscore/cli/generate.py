@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from entscore.cli import options
-from entscore.io.atomic import check_writable
 from entscore.settings import Settings
+from entscore.support.atomic import check_writable
 
 
 @options.with_settings(*options.JUDGE_SETTINGS)
@@ -38,7 +38,7 @@ def run(
 ) -> None:
     """Rewrite endings with a reference system. Run it again to resume after a kill."""
     from entscore.io.data import Data
-    from entscore.models.workers import Workers
+    from entscore.support.workers import Workers
     from entscore.systems.generate import Plan, generate
 
     check_writable(output, (data or "",))

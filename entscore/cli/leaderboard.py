@@ -7,8 +7,8 @@ import typer
 
 from entscore.cli import options
 from entscore.errors import InputError, describe_faults
-from entscore.io.atomic import write_text
 from entscore.settings import Settings
+from entscore.support.atomic import write_text
 
 app = options.new_app("Build a leaderboard from its entries.", needs_command=False)
 

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from entscore.cli import options
-from entscore.io.atomic import check_writable, write_json_lines
 from entscore.settings import Settings
+from entscore.support.atomic import check_writable, write_json_lines
 
 
 @options.with_settings(*options.JUDGE_SETTINGS, "bertscore_model", "bertscore_layer", "rescale")

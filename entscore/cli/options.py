@@ -11,9 +11,9 @@ from typing import Annotated, Any
 import typer
 
 from entscore.errors import InputError
-from entscore.notes import Notes
 from entscore.report.table import printable
 from entscore.settings import Settings
+from entscore.support.notes import Notes
 
 
 class Format(StrEnum):

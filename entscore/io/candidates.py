@@ -4,8 +4,8 @@ from entscore.io.columns import Columns
 from entscore.io.data import Data
 from entscore.io.fields import Fields, as_number, is_missing
 from entscore.io.reader import Source, read_rows
-from entscore.notes import Notes
 from entscore.stories import Candidates, Story
+from entscore.support.notes import Notes
 
 
 def read_candidates(

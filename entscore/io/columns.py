@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from entscore.errors import InputError
-from entscore.text import quoted
+from entscore.support.text import quoted
 
 _ALIASES = {
     "prediction": "ending generated_text generated_ending generated_endings new_ending output "

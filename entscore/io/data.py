@@ -10,9 +10,9 @@ from entscore.io import downloads
 from entscore.io.columns import Columns, list_names
 from entscore.io.fields import Fields
 from entscore.io.reader import Source, read_rows, source_name
-from entscore.notes import Notes
 from entscore.stories import Story
-from entscore.text import fingerprint, quoted
+from entscore.support.notes import Notes
+from entscore.support.text import fingerprint, quoted
 
 DEFAULT_DATA = "test"
 _TIMETRAVEL_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9A-Z]{30}")

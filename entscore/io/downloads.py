@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from entscore.errors import InputError
-from entscore.io.atomic import make_folder, write_bytes
 from entscore.io.limits import MAX_FILE_BYTES
-from entscore.paths import cache_folder
-from entscore.progress import progress
+from entscore.support.atomic import make_folder, write_bytes
+from entscore.support.paths import cache_folder
+from entscore.support.progress import progress
 
 _HOST = "https://raw.githubusercontent.com"
 _FIRST = (

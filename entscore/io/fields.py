@@ -11,9 +11,9 @@ from entscore.errors import InputError
 from entscore.io import limits
 from entscore.io.columns import Columns, list_names, simplify
 from entscore.io.rows import Row
-from entscore.notes import Notes
 from entscore.stories import Story
-from entscore.text import is_blank, quoted, split_sentences, tidy
+from entscore.support.notes import Notes
+from entscore.support.text import is_blank, quoted, split_sentences, tidy
 
 _CONTAINER = re.compile(
     r"""[\[(][\s\[]*(?:array\(\[)?(?:\{?["'].*)?[\])]|\{\s*["'].*\}""", re.DOTALL

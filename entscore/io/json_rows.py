@@ -10,7 +10,7 @@ from entscore.io import limits
 from entscore.io.json_scan import suspect_row
 from entscore.io.raw import Text
 from entscore.io.rows import Row, row_of
-from entscore.text import quoted
+from entscore.support.text import quoted
 
 # Files joined with `cat` have a byte order mark at each seam.
 _CONTENT = re.compile(r"[^\s\ufeff]")

@@ -11,8 +11,8 @@ from entscore.io.data import Data, locate
 from entscore.io.fields import Fields, as_number
 from entscore.io.rated_items import Judgment, as_items
 from entscore.io.reader import Source, read_rows
-from entscore.notes import Notes
-from entscore.text import quoted
+from entscore.support.notes import Notes
+from entscore.support.text import quoted
 
 _VOTES = {"a": 1.0, "b": -1.0, "both": 0.0, "tie": 0.0, "neither": 0.0}
 _NOT_SCORES = ("", "id", "index", "row", "epoch", "seed", "step", "unnamed0")

@@ -9,9 +9,9 @@ from entscore.errors import InputError
 from entscore.io.data import Data, check_same_premise, merge_references
 from entscore.io.drift import Overlap
 from entscore.io.fields import Fields
-from entscore.notes import Notes
 from entscore.stories import Story
-from entscore.text import count_of
+from entscore.support.notes import Notes
+from entscore.support.text import count_of
 
 
 class Entry(NamedTuple):

@@ -10,10 +10,10 @@ from entscore.io.fields import Fields
 from entscore.io.matching import Matcher
 from entscore.io.reader import Source, is_path, read_rows, source_name
 from entscore.io.wrapping import unwrap
-from entscore.notes import Notes
 from entscore.settings import check_count
 from entscore.stories import System
-from entscore.text import count_of, quoted
+from entscore.support.notes import Notes
+from entscore.support.text import count_of, quoted
 
 
 @dataclass(frozen=True)

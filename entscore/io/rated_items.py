@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 from entscore.errors import InputError
 from entscore.io.columns import list_names, simplify
-from entscore.notes import Notes
 from entscore.stories import Story
-from entscore.text import count_of
+from entscore.support.notes import Notes
+from entscore.support.text import count_of
 
 _HUMAN = ("human", "person", "reference")
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from entscore.io.columns import list_names, simplify
 from entscore.io.fields import Fields, is_missing
-from entscore.notes import Notes
-from entscore.text import quoted
+from entscore.support.notes import Notes
+from entscore.support.text import quoted
 
 _WHO = "(?:rater|annotator|worker|judge)"
 _ANY_RATER = re.compile(rf"{_WHO}(?:[a-z]|\d+)")

@@ -13,7 +13,7 @@ from entscore.io.json_rows import json_rows
 from entscore.io.raw import STANDARD_INPUT, Text, read_bytes
 from entscore.io.rows import Row, collect, row_of
 from entscore.io.table_rows import delimited_rows, find_delimiter
-from entscore.text import tidy
+from entscore.support.text import tidy
 
 # A path, a list of rows or of endings, a mapping of columns, a DataFrame or a datasets.Dataset.
 Source = Any

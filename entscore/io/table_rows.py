@@ -11,7 +11,7 @@ from entscore.io import limits
 from entscore.io.columns import DELIMITERS, Columns
 from entscore.io.raw import Text
 from entscore.io.rows import Row
-from entscore.text import quoted
+from entscore.support.text import quoted
 
 HEADER_SEARCH = 30
 

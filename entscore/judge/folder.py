@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from entscore.errors import InputError
-from entscore.hashing import SHORT, digest_files
-from entscore.io.atomic import write_bytes, write_text
+from entscore.support.atomic import write_bytes, write_text
+from entscore.support.hashing import SHORT, digest_files
 
 FORMAT = 1
 MANIFEST = "judge.json"

@@ -7,11 +7,11 @@ from functools import cached_property
 from pathlib import Path
 
 from entscore.errors import InputError
-from entscore.hashing import SHORT, digest
 from entscore.judge.folder import MANIFEST, WEIGHTS, Manifest, read_manifest
 from entscore.models.hub import Repository
 from entscore.models.source import ModelSource, find_model
-from entscore.text import fingerprint
+from entscore.support.hashing import SHORT, digest
+from entscore.support.text import fingerprint
 
 SHIPPED = Path(__file__).parent / "weights"
 DEFAULT_JUDGE = "large"

@@ -8,9 +8,9 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from entscore.errors import InputError, describe_faults
-from entscore.io.atomic import write_text
 from entscore.metrics import MEASURES
 from entscore.metrics.bleu import COLUMNS
+from entscore.support.atomic import write_text
 
 FORMAT = 1
 Supervision = Literal["unstated", "none", "unsupervised", "supervised", "prompted", "human"]

@@ -6,19 +6,19 @@ from pathlib import Path
 
 from entscore.baselines import COPY, HUMAN, copy_system, human_entrant
 from entscore.errors import InputError
-from entscore.hashing import digest
-from entscore.io.atomic import check_writable, make_folder
 from entscore.io.data import Data
 from entscore.io.predictions import Reading, read_systems
 from entscore.io.reader import Source
 from entscore.leaderboard.entry import About, Entry, Track, entry_path, read_entries, write_entry
 from entscore.leaderboard.patches import apply_patch, make_patch
 from entscore.metrics import METRICS
-from entscore.notes import Notes
 from entscore.scorer import Entrant, Scorer
 from entscore.settings import Settings
 from entscore.signature import describe_stories
 from entscore.stories import Story, System
+from entscore.support.atomic import check_writable, make_folder
+from entscore.support.hashing import digest
+from entscore.support.notes import Notes
 
 SHORT_TRACK = 200
 _BASELINES = (

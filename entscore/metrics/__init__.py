@@ -9,7 +9,7 @@ from entscore.metrics import bertscore, bleu, edits, entailment, hmean
 from entscore.metrics.base import Measure
 from entscore.settings import Settings
 from entscore.stats.arrays import Floats
-from entscore.text import quoted
+from entscore.support.text import quoted
 
 METRICS = {
     "bleu": bleu.METRIC,

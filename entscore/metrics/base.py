@@ -9,9 +9,9 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from entscore.errors import InputError
-from entscore.notes import Notes
 from entscore.stats.arrays import Floats
 from entscore.stories import Story
+from entscore.support.notes import Notes
 
 
 class Case(NamedTuple):

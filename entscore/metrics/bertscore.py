@@ -11,17 +11,17 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from entscore.errors import InputError
-from entscore.hashing import digest
 from entscore.metrics import bertscore_tables as tables
 from entscore.metrics.base import Case, Measurement, Metric, pack_score, ratio, unpack_score
-from entscore.models.cache import Store, cache_key
 from entscore.models.encoding import Encoding
 from entscore.models.source import ModelSource, find_model
-from entscore.notes import Notes
-from entscore.progress import progress
 from entscore.settings import Settings
 from entscore.stats.arrays import Floats
 from entscore.stories import Story
+from entscore.support.cache import Store, cache_key
+from entscore.support.hashing import digest
+from entscore.support.notes import Notes
+from entscore.support.progress import progress
 
 if TYPE_CHECKING:
     from entscore.models.encoder import Encoder

@@ -10,9 +10,9 @@ from sacrebleu.metrics.bleu import BLEU
 
 from entscore.metrics.base import Case, Measurement, Metric
 from entscore.metrics.edits import words
-from entscore.notes import Notes
 from entscore.stats.arrays import Floats
 from entscore.stories import Story
+from entscore.support.notes import Notes
 
 COLUMNS = 10
 _ORDERS = range(1, 5)

@@ -8,8 +8,8 @@ from rapidfuzz.distance import Indel, Levenshtein
 from sacrebleu.tokenizers.tokenizer_13a import Tokenizer13a
 
 from entscore.metrics.base import Case, Measurement, Metric, ratio
-from entscore.notes import Notes
 from entscore.stories import Story
+from entscore.support.notes import Notes
 
 _tokenize = Tokenizer13a()
 

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 from entscore.judge.spec import JudgeSpec, find_judge
 from entscore.metrics.base import Case, Measurement, Metric, pack_score, ratio, unpack_score
-from entscore.models.cache import Store, cache_key
-from entscore.notes import Notes
-from entscore.progress import progress
 from entscore.settings import Settings
 from entscore.stories import Story
+from entscore.support.cache import Store, cache_key
+from entscore.support.notes import Notes
+from entscore.support.progress import progress
 
 if TYPE_CHECKING:
     from entscore.judge.model import JudgeModel

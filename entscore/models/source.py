@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from entscore.errors import InputError
-from entscore.hashing import SHORT, digest_files
 from entscore.models.hub import Repository
+from entscore.support.hashing import SHORT, digest_files
 
 _WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")
 _VOCABULARIES = ("tokenizer.json", "vocab.*", "*.model")

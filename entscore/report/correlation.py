@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from entscore.correlation import Correlation
-from entscore.io.atomic import replacing
 from entscore.metrics import METRICS
 from entscore.report.table import Table, csv_text, printable, render, show_estimate, show_p
+from entscore.support.atomic import replacing
 
 PLOT_FORMATS = ("png", "svg", "pdf")
 _LEVELS = {"item": "item level", "story": "within a story", "system": "system level"}

@@ -10,7 +10,7 @@ from entscore.report.pages import render_template
 from entscore.report.scores import footnotes
 from entscore.report.tradeoff import Point, tradeoff_svg
 from entscore.scorer import Measured
-from entscore.text import is_blank
+from entscore.support.text import is_blank
 
 
 def report_page(evaluation: Evaluation) -> str:

@@ -14,7 +14,7 @@ from entscore.report.table import (
     show_interval,
     show_p,
 )
-from entscore.text import count_of
+from entscore.support.text import count_of
 
 
 def format_evaluation(evaluation: Evaluation, form: str) -> str:

@@ -7,14 +7,14 @@ from typing import Any
 
 from entscore._version import __version__
 from entscore.errors import InputError
-from entscore.io.atomic import write_json_lines
 from entscore.judge.spec import find_judge
 from entscore.models.source import find_model
-from entscore.models.workers import Workers
-from entscore.notes import Notes
-from entscore.progress import progress
 from entscore.settings import Settings, check_choice
 from entscore.stories import Story
+from entscore.support.atomic import write_json_lines
+from entscore.support.notes import Notes
+from entscore.support.progress import progress
+from entscore.support.workers import Workers
 from entscore.systems.educat.rules import Rules
 from entscore.systems.journal import Journal
 from entscore.systems.output import Output, output_row

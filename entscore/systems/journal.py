@@ -5,8 +5,8 @@ import os
 from pathlib import Path
 
 from entscore.errors import InputError
-from entscore.hashing import digest
 from entscore.stories import Story
+from entscore.support.hashing import digest
 from entscore.systems.output import Output
 
 

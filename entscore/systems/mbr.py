@@ -12,13 +12,13 @@ from entscore.metrics.bertscore import BertScore
 from entscore.metrics.bleu import pairwise_bleu
 from entscore.metrics.entailment import Entailment
 from entscore.metrics.hmean import harmonic_mean
-from entscore.notes import Notes
-from entscore.progress import progress
 from entscore.settings import Settings, check_choice
 from entscore.stats.arrays import Floats
 from entscore.stats.resampling import TIE
 from entscore.stories import Candidates, Story
-from entscore.text import is_blank, split_sentences
+from entscore.support.notes import Notes
+from entscore.support.progress import progress
+from entscore.support.text import is_blank, split_sentences
 
 UTILITIES = ("bleu", "bertscore", "exact", "hmean")
 _MEASURES = {"bertscore": {"bertscore"}, "hmean": {"entscore"}}

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from entscore.hashing import derive_seed
 from entscore.stories import Story
+from entscore.support.hashing import derive_seed
 
 
 class Output(NamedTuple):

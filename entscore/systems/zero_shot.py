@@ -12,8 +12,8 @@ from entscore.models.source import ModelSource
 from entscore.models.tokens import length_limit
 from entscore.settings import Settings
 from entscore.stories import Story
+from entscore.support.text import split_sentences, tidy
 from entscore.systems.output import Output, story_rng
-from entscore.text import split_sentences, tidy
 
 SENTENCES = 3
 MAX_NEW_TOKENS = 96

@@ -9,18 +9,18 @@ import numpy as np
 
 from entscore.comparison import Comparison, Resampling
 from entscore.errors import InputError
-from entscore.hashing import derive_seed
 from entscore.metrics.base import Case
 from entscore.metrics.bleu import BleuCounts
 from entscore.metrics.entailment import Entailment
-from entscore.notes import Notes
 from entscore.settings import Settings
 from entscore.signature import Signature, describe_stories
 from entscore.stats.arrays import Estimate, Floats
 from entscore.stats.classification import quality_intervals
 from entscore.stats.resampling import interval
 from entscore.stories import Story
-from entscore.text import split_sentences
+from entscore.support.hashing import derive_seed
+from entscore.support.notes import Notes
+from entscore.support.text import split_sentences
 from entscore.training.corpus import check_complete
 from entscore.training.pairs import KINDS, four_pairs
 from entscore.training.tricks import Tricks

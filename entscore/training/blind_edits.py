@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from random import Random
 
-from entscore.text import split_sentences
+from entscore.support.text import split_sentences
 from entscore.training import blind_wordings as words
 from entscore.training.tricks import PRONOUNS, capitalise, continue_with, protagonist
 from entscore.training.verbs import AUXILIARIES, PRESENT_OF, first_verb

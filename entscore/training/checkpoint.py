@@ -11,11 +11,11 @@ import torch
 from torch import Tensor, nn
 
 from entscore.errors import InputError
-from entscore.hashing import SHORT, digest
-from entscore.io.atomic import replacing
 from entscore.judge.folder import CHECKPOINT, Manifest
 from entscore.models.source import ModelSource
 from entscore.stories import Story
+from entscore.support.atomic import replacing
+from entscore.support.hashing import SHORT, digest
 from entscore.training.pairs import four_pairs
 from entscore.training.recipe import Recipe, Steps, with_defaults
 

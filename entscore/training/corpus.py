@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from entscore.errors import InputError
-from entscore.hashing import digest
 from entscore.io import downloads
 from entscore.io.data import read_stories
 from entscore.io.raw import Text, read_bytes
-from entscore.notes import Notes
 from entscore.stories import Story
-from entscore.text import count_of, fingerprint, split_sentences
+from entscore.support.hashing import digest
+from entscore.support.notes import Notes
+from entscore.support.text import count_of, fingerprint, split_sentences
 from entscore.training.pairs import contradicts_itself
 from entscore.training.recipe import Data
 

@@ -15,8 +15,8 @@ from entscore.models.loading import load_model, load_tokenizer, require_weights
 from entscore.models.packed import classify
 from entscore.models.source import ModelSource
 from entscore.models.tokens import Tokenizer, length_limit
-from entscore.progress import progress
 from entscore.stats.arrays import Floats
+from entscore.support.progress import progress
 from entscore.training.loss import story_loss
 from entscore.training.pairs import Pair
 from entscore.training.recipe import Lora, Recipe

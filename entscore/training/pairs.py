@@ -6,7 +6,7 @@ from random import Random
 from typing import NamedTuple
 
 from entscore.stories import Story
-from entscore.text import fingerprint, split_sentences
+from entscore.support.text import fingerprint, split_sentences
 from entscore.training.blind_edits import BlindEdits
 from entscore.training.recipe import Generated
 from entscore.training.tricks import Tricks

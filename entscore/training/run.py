@@ -5,13 +5,13 @@ from collections.abc import Callable
 from pathlib import Path
 
 from entscore.errors import InputError
-from entscore.io.atomic import check_writable, make_folder, write_json_lines
 from entscore.judge.folder import CHECKPOINT, MANIFEST
 from entscore.judge.spec import find_judge
 from entscore.models.source import find_model
-from entscore.notes import Notes
 from entscore.settings import Settings
 from entscore.stories import Story
+from entscore.support.atomic import check_writable, make_folder, write_json_lines
+from entscore.support.notes import Notes
 from entscore.training.corpus import load_corpus
 from entscore.training.recipe import Distillation, read_recipe
 from entscore.training.teacher import Teacher

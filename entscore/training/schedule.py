@@ -8,8 +8,8 @@ from random import Random
 from datasets import Dataset
 
 from entscore.errors import InputError
-from entscore.hashing import derive_seed
 from entscore.stories import Story
+from entscore.support.hashing import derive_seed
 from entscore.training.pairs import Lesson, training_pairs
 from entscore.training.recipe import Recipe
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from entscore.metrics.entailment import Entailment
-from entscore.notes import Notes
 from entscore.settings import Settings
+from entscore.support.notes import Notes
 from entscore.training.pairs import KINDS, Lesson, Pair, four_pairs
 
 

@@ -14,7 +14,6 @@ from accelerate.utils import gather_object
 from scipy.special import expit
 
 from entscore.errors import InputError
-from entscore.hashing import derive_seed
 from entscore.judge.folder import (
     CHECKPOINT,
     MANIFEST,
@@ -25,9 +24,10 @@ from entscore.judge.folder import (
 )
 from entscore.models.onednn import route_linear_layers
 from entscore.models.source import ModelSource
-from entscore.progress import progress
 from entscore.stats.classification import fit_calibration, quality
 from entscore.stories import Story
+from entscore.support.hashing import derive_seed
+from entscore.support.progress import progress
 from entscore.training.checkpoint import State, describe_run
 from entscore.training.int8 import quantize_frozen
 from entscore.training.learner import Learner

@@ -3,7 +3,7 @@
 import re
 from random import Random
 
-from entscore.text import split_sentences
+from entscore.support.text import split_sentences
 from entscore.training.wordings import Wordings
 
 PRONOUNS = ("He", "She", "They", "I", "We")

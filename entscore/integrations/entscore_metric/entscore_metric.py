@@ -10,7 +10,7 @@ import evaluate
 
 import entscore
 import entscore.metric
-import entscore.notes
+import entscore.support.notes
 
 _SIDES = ("references", "contexts", "original_endings")
 _USAGE = """
@@ -42,7 +42,9 @@ class EntscoreMetric(evaluate.Metric):
     def add_batch(self, *, predictions: Iterable[Any] | None = None, **sides: Any) -> None:
         """Keep stories for the next `compute`."""
         _check_names(sides)
-        batch = entscore.metric.read_batch(entscore.notes.Notes(), predictions=predictions, **sides)
+        batch = entscore.metric.read_batch(
+            entscore.support.notes.Notes(), predictions=predictions, **sides
+        )
         rows = [[text, s.references, s.context, s.original_ending] for s, text in batch]
         super().add_batch(predictions=[json.dumps(row) for row in rows])
 

@@ -11,9 +11,10 @@ from entscore.metrics.entailment import Entailment
 from entscore.models.loading import load_tokenizer, load_whole_model
 from entscore.models.source import ModelSource
 from entscore.models.tokens import length_limit
-from entscore.notes import Notes
 from entscore.settings import Settings
 from entscore.stories import Story
+from entscore.support.notes import Notes
+from entscore.support.text import tidy
 from entscore.systems.educat.chain import Chain, Move
 from entscore.systems.educat.fluency import FluencyModel
 from entscore.systems.educat.proposals import ProposalModel
@@ -28,7 +29,6 @@ from entscore.systems.educat.requests import (
 )
 from entscore.systems.educat.rules import Rules
 from entscore.systems.output import Output, story_rng
-from entscore.text import tidy
 
 _LEAST_CHANCE = 1e-9
 

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from entscore.hashing import digest
-from entscore.notes import Notes
-from entscore.paths import cache_folder
+from entscore.support.hashing import digest
+from entscore.support.notes import Notes
+from entscore.support.paths import cache_folder
 
 FORMAT = 1
 STORES = ("scores", "encodings")
