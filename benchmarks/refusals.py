@@ -9,7 +9,7 @@ import pyarrow.parquet
 
 from benchmarks.commands import run_measured
 from benchmarks.common import Result, empty_cache
-from entscore.io import limits
+from entscore.io.formats import limits
 
 
 def _text_files() -> Iterator[tuple[str, bytes]]:

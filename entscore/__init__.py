@@ -68,7 +68,7 @@ def compare(
     """
     from entscore.comparison import Resampling
     from entscore.evaluation import Protocol, evaluate
-    from entscore.io.predictions import Reading, read_systems
+    from entscore.io.predictions.read import Reading, read_systems
     from entscore.scorer import Scorer
     from entscore.settings import Settings
     from entscore.support.notes import Notes
@@ -102,7 +102,7 @@ def correlate(
     """What `entscore correlate --format json` prints, for a path or a table of judgments."""
     from entscore import correlation
     from entscore.comparison import Resampling
-    from entscore.io.judgments import RatedSet
+    from entscore.io.judgments.read import RatedSet
     from entscore.scorer import Scorer
     from entscore.settings import Settings
     from entscore.support.notes import Notes
@@ -124,9 +124,9 @@ def mbr(
     **settings: Any,
 ) -> list[str]:
     """For each story's candidates, the one of minimum Bayes risk. `hmean` needs `contexts`."""
-    from entscore.io.candidates import read_candidates
     from entscore.io.columns import Columns
     from entscore.io.data import Data
+    from entscore.io.predictions.candidates import read_candidates
     from entscore.settings import Settings
     from entscore.support.notes import Notes
     from entscore.systems.mbr import Selector

@@ -10,8 +10,8 @@ import numpy as np
 from entscore.comparison import Resampling
 from entscore.errors import InputError
 from entscore.io.columns import simplify
-from entscore.io.judgments import RatedSet, read_judgments
-from entscore.io.rated_items import Judgment
+from entscore.io.judgments.rated_items import Judgment
+from entscore.io.judgments.read import RatedSet, read_judgments
 from entscore.metrics import METRICS
 from entscore.metrics.base import ratio
 from entscore.scorer import Entrant, Scorer

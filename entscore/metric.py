@@ -7,9 +7,9 @@ from typing import Any
 from entscore.errors import InputError
 from entscore.io.columns import Columns
 from entscore.io.fields import Fields
-from entscore.io.predictions import handle_wrapping
-from entscore.io.reader import as_list, zip_columns
-from entscore.io.rows import row_of
+from entscore.io.formats.reader import as_list, zip_columns
+from entscore.io.formats.rows import row_of
+from entscore.io.predictions.read import handle_wrapping
 from entscore.scorer import Entrant, Scorer
 from entscore.settings import Settings
 from entscore.stories import Story, System

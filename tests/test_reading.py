@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 
 import entscore
 from entscore.errors import InputError
-from entscore.io.predictions import Reading, read_systems
-from entscore.io.wrapping import unwrap
+from entscore.io.predictions.read import Reading, read_systems
+from entscore.io.predictions.wrapping import unwrap
 from entscore.support.notes import Notes
 from entscore.support.text import split_sentences, tidy
 

@@ -10,7 +10,7 @@ import pytest
 from helpers import EXAMPLES, only, python, without
 
 import entscore
-from entscore.io import limits
+from entscore.io.formats import limits
 from entscore.models.hub import Repository
 from entscore.support.text import quoted
 

@@ -47,7 +47,7 @@ def run(
     """Measure how well each metric agrees with human judgments."""
     from entscore.comparison import Resampling
     from entscore.correlation import Study, correlate
-    from entscore.io.judgments import RatedSet
+    from entscore.io.judgments.read import RatedSet
     from entscore.report.correlation import PLOT_FORMATS, format_correlation, write_plot
     from entscore.scorer import Scorer
 

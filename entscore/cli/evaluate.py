@@ -51,7 +51,7 @@ def run(
     """Score rewritten endings, and compare systems with the first."""
     from entscore.comparison import Resampling
     from entscore.evaluation import Protocol, evaluate
-    from entscore.io.predictions import Reading, read_systems
+    from entscore.io.predictions.read import Reading, read_systems
     from entscore.report.scores import format_evaluation
     from entscore.scorer import Scorer
     from entscore.support.workers import Workers

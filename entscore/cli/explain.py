@@ -25,7 +25,7 @@ def run(
 ) -> None:
     """Show which sentence of one ending the judge objects to."""
     from entscore.explanation import explain
-    from entscore.io.predictions import Reading, read_systems
+    from entscore.io.predictions.read import Reading, read_systems
     from entscore.metrics.entailment import Entailment
     from entscore.report.explanation import format_explanation
     from entscore.settings import check_choice

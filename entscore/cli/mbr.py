@@ -26,9 +26,9 @@ def run(
 ) -> None:
     """Choose among each story's candidates by minimum Bayes risk."""
     from entscore._version import __version__
-    from entscore.io.candidates import read_candidates
     from entscore.io.columns import Columns
     from entscore.io.data import Data
+    from entscore.io.predictions.candidates import read_candidates
     from entscore.systems.mbr import Selector
     from entscore.systems.output import Output, output_row
 

@@ -9,7 +9,7 @@ from entscore.errors import InputError
 from entscore.io import downloads
 from entscore.io.columns import Columns, list_names
 from entscore.io.fields import Fields
-from entscore.io.reader import Source, read_rows, source_name
+from entscore.io.formats.reader import Source, read_rows, source_name
 from entscore.stories import Story
 from entscore.support.notes import Notes
 from entscore.support.text import fingerprint, quoted

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from entscore.errors import InputError
-from entscore.io.limits import MAX_FILE_BYTES
+from entscore.io.formats.limits import MAX_FILE_BYTES
 from entscore.support.atomic import make_folder, write_bytes
 from entscore.support.paths import cache_folder
 from entscore.support.progress import progress

@@ -8,9 +8,9 @@ import warnings
 from typing import Any
 
 from entscore.errors import InputError
-from entscore.io import limits
 from entscore.io.columns import Columns, list_names, simplify
-from entscore.io.rows import Row
+from entscore.io.formats import limits
+from entscore.io.formats.rows import Row
 from entscore.stories import Story
 from entscore.support.notes import Notes
 from entscore.support.text import is_blank, quoted, split_sentences, tidy

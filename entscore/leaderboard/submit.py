@@ -7,8 +7,8 @@ from pathlib import Path
 from entscore.baselines import COPY, HUMAN, copy_system, human_entrant
 from entscore.errors import InputError
 from entscore.io.data import Data
-from entscore.io.predictions import Reading, read_systems
-from entscore.io.reader import Source
+from entscore.io.formats.reader import Source
+from entscore.io.predictions.read import Reading, read_systems
 from entscore.leaderboard.entry import About, Entry, Track, entry_path, read_entries, write_entry
 from entscore.leaderboard.patches import apply_patch, make_patch
 from entscore.metrics import METRICS

@@ -6,7 +6,7 @@ from pathlib import Path
 from entscore.errors import InputError
 from entscore.io import downloads
 from entscore.io.data import read_stories
-from entscore.io.raw import Text, read_bytes
+from entscore.io.formats.raw import Text, read_bytes
 from entscore.stories import Story
 from entscore.support.hashing import digest
 from entscore.support.notes import Notes

@@ -3,7 +3,7 @@
 from entscore.io.columns import Columns
 from entscore.io.data import Data
 from entscore.io.fields import Fields, as_number, is_missing
-from entscore.io.reader import Source, read_rows
+from entscore.io.formats.reader import Source, read_rows
 from entscore.stories import Candidates, Story
 from entscore.support.notes import Notes
 

@@ -7,9 +7,9 @@ from pathlib import Path
 from entscore.io.columns import Columns
 from entscore.io.data import Data
 from entscore.io.fields import Fields
-from entscore.io.matching import Matcher
-from entscore.io.reader import Source, is_path, read_rows, source_name
-from entscore.io.wrapping import unwrap
+from entscore.io.formats.reader import Source, is_path, read_rows, source_name
+from entscore.io.predictions.matching import Matcher
+from entscore.io.predictions.wrapping import unwrap
 from entscore.settings import check_count
 from entscore.stories import System
 from entscore.support.notes import Notes

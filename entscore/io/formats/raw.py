@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from entscore.errors import InputError
-from entscore.io import limits
+from entscore.io.formats import limits
 
 STANDARD_INPUT = "-"
 _CHUNK = 1 << 20

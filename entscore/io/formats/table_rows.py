@@ -7,10 +7,10 @@ from itertools import chain, dropwhile, islice
 from typing import Any
 
 from entscore.errors import InputError
-from entscore.io import limits
 from entscore.io.columns import DELIMITERS, Columns
-from entscore.io.raw import Text
-from entscore.io.rows import Row
+from entscore.io.formats import limits
+from entscore.io.formats.raw import Text
+from entscore.io.formats.rows import Row
 from entscore.support.text import quoted
 
 HEADER_SEARCH = 30

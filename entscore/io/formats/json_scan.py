@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from entscore.io import limits
+from entscore.io.formats import limits
 
 _CHUNK = 1 << 20
 _QUOTE = ord('"')

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from entscore.errors import InputError
 from entscore.io.data import Data, check_same_premise, merge_references
-from entscore.io.drift import Overlap
 from entscore.io.fields import Fields
+from entscore.io.predictions.drift import Overlap
 from entscore.stories import Story
 from entscore.support.notes import Notes
 from entscore.support.text import count_of

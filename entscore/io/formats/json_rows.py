@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from entscore.errors import InputError
-from entscore.io import limits
-from entscore.io.json_scan import suspect_row
-from entscore.io.raw import Text
-from entscore.io.rows import Row, row_of
+from entscore.io.formats import limits
+from entscore.io.formats.json_scan import suspect_row
+from entscore.io.formats.raw import Text
+from entscore.io.formats.rows import Row, row_of
 from entscore.support.text import quoted
 
 # Files joined with `cat` have a byte order mark at each seam.

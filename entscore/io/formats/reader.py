@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from entscore.errors import InputError
-from entscore.io.binary_rows import read_binary
 from entscore.io.columns import Columns
-from entscore.io.json_rows import json_rows
-from entscore.io.raw import STANDARD_INPUT, Text, read_bytes
-from entscore.io.rows import Row, collect, row_of
-from entscore.io.table_rows import delimited_rows, find_delimiter
+from entscore.io.formats.binary_rows import read_binary
+from entscore.io.formats.json_rows import json_rows
+from entscore.io.formats.raw import STANDARD_INPUT, Text, read_bytes
+from entscore.io.formats.rows import Row, collect, row_of
+from entscore.io.formats.table_rows import delimited_rows, find_delimiter
 from entscore.support.text import tidy
 
 # A path, a list of rows or of endings, a mapping of columns, a DataFrame or a datasets.Dataset.

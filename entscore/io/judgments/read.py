@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from entscore.errors import InputError
-from entscore.io import ratings
 from entscore.io.columns import Columns, list_names, simplify
 from entscore.io.data import Data, locate
 from entscore.io.fields import Fields, as_number
-from entscore.io.rated_items import Judgment, as_items
-from entscore.io.reader import Source, read_rows
+from entscore.io.formats.reader import Source, read_rows
+from entscore.io.judgments import ratings
+from entscore.io.judgments.rated_items import Judgment, as_items
 from entscore.support.notes import Notes
 from entscore.support.text import quoted
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from entscore.io import limits
+from entscore.io.formats import limits
 
 
 class Row(NamedTuple):

@@ -8,10 +8,10 @@ from itertools import islice
 from typing import Any
 
 from entscore.errors import InputError
-from entscore.io import limits
 from entscore.io.columns import Columns
-from entscore.io.rows import Row, collect, row_of
-from entscore.io.table_rows import HEADER_SEARCH, Cells, under_header
+from entscore.io.formats import limits
+from entscore.io.formats.rows import Row, collect, row_of
+from entscore.io.formats.table_rows import HEADER_SEARCH, Cells, under_header
 
 _PARQUET_BATCH = 4096
 
