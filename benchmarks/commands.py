@@ -14,10 +14,10 @@ from benchmarks.common import (
     stories,
     write_system,
 )
-from entscore.comparison import TESTS, Resampling
-from entscore.evaluation import summarise
 from entscore.metrics import METRICS
-from entscore.scorer import Entrant, Scorer
+from entscore.scoring.comparison import TESTS, Resampling
+from entscore.scoring.evaluation import summarise
+from entscore.scoring.scorer import Entrant, Scorer
 from entscore.settings import Settings
 from entscore.stories import System
 from entscore.support.notes import Notes

@@ -12,7 +12,7 @@ from entscore.errors import EntScoreWarning, InputError
 
 # The rest is imported inside each function, so that the command starts fast.
 if TYPE_CHECKING:
-    from entscore.metric import Metric
+    from entscore.scoring.evaluator import Metric
 
 __all__ = [
     "EntScoreWarning",
@@ -34,7 +34,7 @@ def load(
     `settings` are judge, judge_label, bertscore_model, bertscore_layer, bertscore_references, idf,
     rescale, device, precision, batch_tokens and cache, as on the command line.
     """
-    from entscore.metric import Metric
+    from entscore.scoring.evaluator import Metric
 
     return Metric(metrics, clean=clean, **settings)
 
@@ -66,10 +66,10 @@ def compare(
     `systems` maps each name to a path, a list of rows or of endings, a DataFrame or a Dataset.
     `data` is "test", "dev" or any of those. `settings` are those of `load`.
     """
-    from entscore.comparison import Resampling
-    from entscore.evaluation import Protocol, evaluate
     from entscore.io.predictions.read import Reading, read_systems
-    from entscore.scorer import Scorer
+    from entscore.scoring.comparison import Resampling
+    from entscore.scoring.evaluation import Protocol, evaluate
+    from entscore.scoring.scorer import Scorer
     from entscore.settings import Settings
     from entscore.support.notes import Notes
 
@@ -100,10 +100,10 @@ def correlate(
     **settings: Any,
 ) -> dict[str, Any]:
     """What `entscore correlate --format json` prints, for a path or a table of judgments."""
-    from entscore import correlation
-    from entscore.comparison import Resampling
+    from entscore.analysis import correlation
     from entscore.io.judgments.read import RatedSet
-    from entscore.scorer import Scorer
+    from entscore.scoring.comparison import Resampling
+    from entscore.scoring.scorer import Scorer
     from entscore.settings import Settings
     from entscore.support.notes import Notes
 

@@ -10,14 +10,14 @@ from helpers import EXAMPLES, ROOT, write_lines
 from safetensors.torch import load_file
 
 from entscore.io.data import read_stories
+from entscore.judge import wordings
 from entscore.judge.folder import read_manifest
+from entscore.judge.pairs import four_pairs, training_pairs
 from entscore.judge.spec import shipped_judges
 from entscore.support.notes import Notes
-from entscore.training import wordings
 from entscore.training.checkpoint import State
 from entscore.training.corpus import premise_hash
 from entscore.training.loss import story_loss
-from entscore.training.pairs import four_pairs, training_pairs
 from entscore.training.recipe import Generated, read_recipe, with_defaults
 
 STORIES = read_stories(EXAMPLES, Notes())

@@ -107,7 +107,7 @@ def test_the_comparison_key(rows, models, tiny, tmp_path, monkeypatch):
         ]
 
     usual = key()
-    monkeypatch.setattr("entscore.signature.__version__", "9.9")
+    monkeypatch.setattr("entscore.scoring.signature.__version__", "9.9")
     moved = shutil.copytree(models["judge"], tmp_path / "moved")
     assert key(rows[::-1], seed=1, batch_tokens=99, judge=moved) == usual
     other_references = [{**rows[0], "references": ["Other.", "Words."]}, *rows[1:]]

@@ -22,10 +22,10 @@ def run(
     seed: options.SeedOption = 0,
 ) -> None:
     """Test a judge's accuracy, its calibration, and its resistance to tricks."""
-    from entscore.comparison import Resampling
+    from entscore.analysis.audit import audit
     from entscore.io.data import DEFAULT_DATA, read_stories
     from entscore.report.audit import format_audit
-    from entscore.training.audit import audit
+    from entscore.scoring.comparison import Resampling
 
     notes = options.terminal_notes()
     stories = read_stories(data or DEFAULT_DATA, notes)[:limit]

@@ -45,11 +45,11 @@ def run(
     seed: options.SeedOption = 0,
 ) -> None:
     """Measure how well each metric agrees with human judgments."""
-    from entscore.comparison import Resampling
-    from entscore.correlation import Study, correlate
+    from entscore.analysis.correlation import Study, correlate
     from entscore.io.judgments.read import RatedSet
     from entscore.report.correlation import PLOT_FORMATS, format_correlation, write_plot
-    from entscore.scorer import Scorer
+    from entscore.scoring.comparison import Resampling
+    from entscore.scoring.scorer import Scorer
 
     if plot:
         check_choice("The suffix of --plot", plot.suffix[1:].lower(), PLOT_FORMATS)

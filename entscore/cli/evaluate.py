@@ -49,11 +49,11 @@ def run(
     seed: options.SeedOption = 0,
 ) -> None:
     """Score rewritten endings, and compare systems with the first."""
-    from entscore.comparison import Resampling
-    from entscore.evaluation import Protocol, evaluate
     from entscore.io.predictions.read import Reading, read_systems
     from entscore.report.scores import format_evaluation
-    from entscore.scorer import Scorer
+    from entscore.scoring.comparison import Resampling
+    from entscore.scoring.evaluation import Protocol, evaluate
+    from entscore.scoring.scorer import Scorer
     from entscore.support.workers import Workers
 
     outputs = [path for path in (per_story, report) if path]

@@ -24,7 +24,7 @@ def run(
     form: options.FormatOption = Format.table,
 ) -> None:
     """Show which sentence of one ending the judge objects to."""
-    from entscore.explanation import explain
+    from entscore.analysis.explanation import explain
     from entscore.io.predictions.read import Reading, read_systems
     from entscore.metrics.entailment import Entailment
     from entscore.report.explanation import format_explanation

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from entscore.comparison import Comparison, Resampling
 from entscore.leaderboard.entry import Entry, Track
+from entscore.scoring.comparison import Comparison, Resampling
 from entscore.stats.arrays import Estimate
 
 SHOWN = ("hmean", "bleu", "entscore", "bertscore", "edit_f1", "edit_rate", "copy_rate")

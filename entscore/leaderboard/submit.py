@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from entscore.baselines import COPY, HUMAN, copy_system, human_entrant
 from entscore.errors import InputError
 from entscore.io.data import Data
 from entscore.io.formats.reader import Source
+from entscore.io.predictions.patches import apply_patch, make_patch
 from entscore.io.predictions.read import Reading, read_systems
 from entscore.leaderboard.entry import About, Entry, Track, entry_path, read_entries, write_entry
-from entscore.leaderboard.patches import apply_patch, make_patch
 from entscore.metrics import METRICS
-from entscore.scorer import Entrant, Scorer
+from entscore.scoring.baselines import COPY, HUMAN, copy_system, human_entrant
+from entscore.scoring.scorer import Entrant, Scorer
+from entscore.scoring.signature import describe_stories
 from entscore.settings import Settings
-from entscore.signature import describe_stories
 from entscore.stories import Story, System
 from entscore.support.atomic import check_writable, make_folder
 from entscore.support.hashing import digest

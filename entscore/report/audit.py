@@ -2,9 +2,9 @@
 
 import json
 
+from entscore.analysis.audit import Audit
 from entscore.metrics import METRICS
 from entscore.report.table import Cell, Table, csv_text, render, show_estimate
-from entscore.training.audit import Audit
 
 _TITLES = {"f1": "F1", "accuracy": "Accuracy", "auc": "AUC", "ece": "Calibration error"}
 

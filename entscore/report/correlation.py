@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from entscore.correlation import Correlation
+from entscore.analysis.correlation import Correlation
 from entscore.metrics import METRICS
 from entscore.report.table import Table, csv_text, printable, render, show_estimate, show_p
 from entscore.support.atomic import replacing

@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from entscore.baselines import COPY, HUMAN
-from entscore.evaluation import Evaluation, canonical_order
 from entscore.metrics import METRICS
 from entscore.metrics.edits import words
 from entscore.report.pages import render_template
 from entscore.report.scores import footnotes
 from entscore.report.tradeoff import Point, tradeoff_svg
-from entscore.scorer import Measured
+from entscore.scoring.baselines import COPY, HUMAN
+from entscore.scoring.evaluation import Evaluation, canonical_order
+from entscore.scoring.scorer import Measured
 from entscore.support.text import is_blank
 
 

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Sequence
 
-from entscore.evaluation import Evaluation, Scores
 from entscore.metrics import METRICS
 from entscore.report.table import (
     Cell,
@@ -14,6 +13,7 @@ from entscore.report.table import (
     show_interval,
     show_p,
 )
+from entscore.scoring.evaluation import Evaluation, Scores
 from entscore.support.text import count_of
 
 

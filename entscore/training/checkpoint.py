@@ -12,11 +12,11 @@ from torch import Tensor, nn
 
 from entscore.errors import InputError
 from entscore.judge.folder import CHECKPOINT, Manifest
+from entscore.judge.pairs import four_pairs
 from entscore.models.source import ModelSource
 from entscore.stories import Story
 from entscore.support.atomic import replacing
 from entscore.support.hashing import SHORT, digest
-from entscore.training.pairs import four_pairs
 from entscore.training.recipe import Recipe, Steps, with_defaults
 
 FORMAT = 1

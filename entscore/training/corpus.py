@@ -7,11 +7,11 @@ from entscore.errors import InputError
 from entscore.io import downloads
 from entscore.io.data import read_stories
 from entscore.io.formats.raw import Text, read_bytes
+from entscore.judge.pairs import contradicts_itself
 from entscore.stories import Story
 from entscore.support.hashing import digest
 from entscore.support.notes import Notes
 from entscore.support.text import count_of, fingerprint, split_sentences
-from entscore.training.pairs import contradicts_itself
 from entscore.training.recipe import Data
 
 _HASH_LIST = ".sha256"

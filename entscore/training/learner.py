@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from entscore.errors import InputError
 from entscore.judge.logodds import log_odds
+from entscore.judge.pairs import Pair
 from entscore.models.batching import DEFAULT_BATCH_TOKENS, batches
 from entscore.models.loading import load_model, load_tokenizer, require_weights
 from entscore.models.packed import classify
@@ -18,7 +19,6 @@ from entscore.models.tokens import Tokenizer, length_limit
 from entscore.stats.arrays import Floats
 from entscore.support.progress import progress
 from entscore.training.loss import story_loss
-from entscore.training.pairs import Pair
 from entscore.training.recipe import Lora, Recipe
 
 # "Not a contradiction" is true of most pairs, so an NLI head starts flattened and shifted to "no".

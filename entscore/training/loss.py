@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, smooth_l1_loss, softplus
 
-from entscore.training.pairs import KINDS, NO, YES, Pair
+from entscore.judge.pairs import KINDS, NO, YES, Pair
 
 _TWIN_WEIGHT = 0.5
 

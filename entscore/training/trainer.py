@@ -22,6 +22,7 @@ from entscore.judge.folder import (
     write_manifest,
     write_weights,
 )
+from entscore.judge.pairs import four_pairs
 from entscore.models.onednn import route_linear_layers
 from entscore.models.source import ModelSource
 from entscore.stats.classification import fit_calibration, quality
@@ -31,7 +32,6 @@ from entscore.support.progress import progress
 from entscore.training.checkpoint import State, describe_run
 from entscore.training.int8 import quantize_frozen
 from entscore.training.learner import Learner
-from entscore.training.pairs import four_pairs
 from entscore.training.recipe import Recipe
 from entscore.training.schedule import Schedule
 from entscore.training.teacher import Teacher

@@ -9,7 +9,7 @@ import datasets
 import evaluate
 
 import entscore
-import entscore.metric
+import entscore.scoring.evaluator
 import entscore.support.notes
 
 _SIDES = ("references", "contexts", "original_endings")
@@ -42,7 +42,7 @@ class EntscoreMetric(evaluate.Metric):
     def add_batch(self, *, predictions: Iterable[Any] | None = None, **sides: Any) -> None:
         """Keep stories for the next `compute`."""
         _check_names(sides)
-        batch = entscore.metric.read_batch(
+        batch = entscore.scoring.evaluator.read_batch(
             entscore.support.notes.Notes(), predictions=predictions, **sides
         )
         rows = [[text, s.references, s.context, s.original_ending] for s, text in batch]

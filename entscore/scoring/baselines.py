@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from entscore.errors import InputError
 from entscore.metrics.base import Case
-from entscore.scorer import Entrant
+from entscore.scoring.scorer import Entrant
 from entscore.stories import Story, System
 from entscore.support.notes import Notes
 

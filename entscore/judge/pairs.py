@@ -5,12 +5,12 @@ from dataclasses import replace
 from random import Random
 from typing import NamedTuple
 
+from entscore.judge.blind_edits import BlindEdits
+from entscore.judge.tricks import Tricks
+from entscore.judge.wordings import TRAINING
 from entscore.stories import Story
 from entscore.support.text import fingerprint, split_sentences
-from entscore.training.blind_edits import BlindEdits
 from entscore.training.recipe import Generated
-from entscore.training.tricks import Tricks
-from entscore.training.wordings import TRAINING
 
 KINDS = (
     "initial + original",

@@ -3,8 +3,8 @@
 import re
 from random import Random
 
+from entscore.judge.wordings import Wordings
 from entscore.support.text import split_sentences
-from entscore.training.wordings import Wordings
 
 PRONOUNS = ("He", "She", "They", "I", "We")
 _COMMON_OPENER = re.compile(

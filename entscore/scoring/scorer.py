@@ -10,8 +10,8 @@ import numpy as np
 from entscore.errors import InputError
 from entscore.metrics import MEASURES, METRICS, measures_of, parse_metrics, statistics_of
 from entscore.metrics.base import Case
+from entscore.scoring.signature import Parts, Signature, describe_stories
 from entscore.settings import Settings
-from entscore.signature import Parts, Signature, describe_stories
 from entscore.stats.arrays import Floats, Labels
 from entscore.stories import Story, System
 from entscore.support.notes import Notes

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from entscore.baselines import entrants
-from entscore.comparison import Comparison, Difference, Resampling
 from entscore.errors import InputError
 from entscore.metrics.edits import edit_counts
-from entscore.scorer import Measured, Scorer
-from entscore.signature import Signature
+from entscore.scoring.baselines import entrants
+from entscore.scoring.comparison import Comparison, Difference, Resampling
+from entscore.scoring.scorer import Measured, Scorer
+from entscore.scoring.signature import Signature
 from entscore.stats.arrays import Estimate
 from entscore.stories import Story, System
 from entscore.support.notes import Notes

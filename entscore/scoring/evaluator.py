@@ -10,7 +10,7 @@ from entscore.io.fields import Fields
 from entscore.io.formats.reader import as_list, zip_columns
 from entscore.io.formats.rows import row_of
 from entscore.io.predictions.read import handle_wrapping
-from entscore.scorer import Entrant, Scorer
+from entscore.scoring.scorer import Entrant, Scorer
 from entscore.settings import Settings
 from entscore.stories import Story, System
 from entscore.support.notes import Notes

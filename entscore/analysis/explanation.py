@@ -4,7 +4,7 @@ from typing import Any
 
 from entscore.errors import InputError
 from entscore.metrics.entailment import Entailment
-from entscore.signature import Signature, describe_stories
+from entscore.scoring.signature import Signature, describe_stories
 from entscore.stories import Story
 from entscore.support.notes import Notes
 from entscore.support.text import is_blank, split_sentences

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from entscore.comparison import Resampling
 from entscore.errors import InputError
 from entscore.io.columns import simplify
 from entscore.io.judgments.rated_items import Judgment
 from entscore.io.judgments.read import RatedSet, read_judgments
 from entscore.metrics import METRICS
 from entscore.metrics.base import ratio
-from entscore.scorer import Entrant, Scorer
+from entscore.scoring.comparison import Resampling
+from entscore.scoring.scorer import Entrant, Scorer
 from entscore.settings import check_choice
 from entscore.stats import agreement
 from entscore.stats.arrays import Floats, Integers

@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable
 from random import Random
 
+from entscore.judge import blind_wordings as words
+from entscore.judge.tricks import PRONOUNS, capitalise, continue_with, protagonist
+from entscore.judge.verbs import AUXILIARIES, PRESENT_OF, first_verb
 from entscore.support.text import split_sentences
-from entscore.training import blind_wordings as words
-from entscore.training.tricks import PRONOUNS, capitalise, continue_with, protagonist
-from entscore.training.verbs import AUXILIARIES, PRESENT_OF, first_verb
 
 _NEGATION = re.compile(r"\b(?:did not|didn't|never|no longer|not) |(?<=[^no])n't\b")
 

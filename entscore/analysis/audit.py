@@ -7,13 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from entscore.comparison import Comparison, Resampling
 from entscore.errors import InputError
+from entscore.judge.pairs import KINDS, four_pairs
+from entscore.judge.tricks import Tricks
+from entscore.judge.wordings import AUDIT
 from entscore.metrics.base import Case
 from entscore.metrics.bleu import BleuCounts
 from entscore.metrics.entailment import Entailment
+from entscore.scoring.comparison import Comparison, Resampling
+from entscore.scoring.signature import Signature, describe_stories
 from entscore.settings import Settings
-from entscore.signature import Signature, describe_stories
 from entscore.stats.arrays import Estimate, Floats
 from entscore.stats.classification import quality_intervals
 from entscore.stats.resampling import interval
@@ -22,9 +25,6 @@ from entscore.support.hashing import derive_seed
 from entscore.support.notes import Notes
 from entscore.support.text import split_sentences
 from entscore.training.corpus import check_complete
-from entscore.training.pairs import KINDS, four_pairs
-from entscore.training.tricks import Tricks
-from entscore.training.wordings import AUDIT
 
 SCHEMA = 1
 
