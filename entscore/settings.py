@@ -5,9 +5,9 @@ from dataclasses import dataclass, fields
 from os import PathLike
 
 from entscore.errors import InputError
-from entscore.models.batching import DEFAULT_BATCH_TOKENS
 from entscore.support.text import quoted
 
+DEFAULT_BATCH_TOKENS = 2048
 PRECISIONS = ("fp32", "bf16", "fp16")
 _OPTIONS_OF = {
     "entscore": ("judge", "judge_label"),

@@ -6,9 +6,10 @@ from helpers import EXAMPLES
 
 import entscore
 from entscore.io.data import read_stories
-from entscore.judge.pairs import Lesson, four_pairs, training_pairs
+from entscore.judge.pairs import four_pairs
 from entscore.settings import Settings
 from entscore.support.notes import Notes
+from entscore.training.lessons import Lesson, training_pairs
 from entscore.training.recipe import Generated
 from entscore.training.teacher import Teacher
 

@@ -12,11 +12,12 @@ from safetensors.torch import load_file
 from entscore.io.data import read_stories
 from entscore.judge import wordings
 from entscore.judge.folder import read_manifest
-from entscore.judge.pairs import four_pairs, training_pairs
+from entscore.judge.pairs import four_pairs
 from entscore.judge.spec import shipped_judges
 from entscore.support.notes import Notes
 from entscore.training.checkpoint import State
 from entscore.training.corpus import premise_hash
+from entscore.training.lessons import training_pairs
 from entscore.training.loss import story_loss
 from entscore.training.recipe import Generated, read_recipe, with_defaults
 

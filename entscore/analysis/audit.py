@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from entscore.errors import InputError
-from entscore.judge.pairs import KINDS, four_pairs
+from entscore.judge.pairs import KINDS, check_complete, four_pairs
 from entscore.judge.tricks import Tricks
 from entscore.judge.wordings import AUDIT
 from entscore.metrics.base import Case
@@ -24,7 +24,6 @@ from entscore.stories import Story
 from entscore.support.hashing import derive_seed
 from entscore.support.notes import Notes
 from entscore.support.text import split_sentences
-from entscore.training.corpus import check_complete
 
 SCHEMA = 1
 

@@ -7,9 +7,7 @@ from entscore.judge.wordings import groups, phrases
 AUXILIARIES = frozenset(
     phrases("was | were | is | are | am | had | has | have | could | would | should | can | will")
 )
-PRESENT_OF = {
-    past: present
-    for past, present in groups("""went/go | got/get | took/take | made/make | came/come | saw/see
+_PAST_AND_PRESENT = groups("""went/go | got/get | took/take | made/make | came/come | saw/see
         | found/find | gave/give | told/tell | felt/feel | left/leave | bought/buy | ran/run
         | ate/eat | began/begin | became/become | thought/think | knew/know | said/say | put/put
         | won/win | lost/lose | drove/drive | fell/fall | kept/keep | brought/bring | sat/sit
@@ -21,7 +19,7 @@ PRESENT_OF = {
         | worked/work | played/play | turned/turn | enjoyed/enjoy | needed/need | liked/like
         | ended/end | stopped/stop | opened/open | picked/pick | helped/help | watched/watch
         | arrived/arrive | finished/finish | learned/learn | agreed/agree | waited/wait""")
-}
+PRESENT_OF = {forms[0]: forms[1] for forms in _PAST_AND_PRESENT}
 
 
 def first_verb(words: Sequence[str]) -> int | None:

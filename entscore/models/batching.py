@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-DEFAULT_BATCH_TOKENS = 2048
-
 
 def batches(lengths: Sequence[int], budget: int) -> Iterator[list[int]]:
     """Indices, longest first, in groups that fit the budget even when padded."""

@@ -1,13 +1,13 @@
 """The stories that a recipe trains on."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 
 from entscore.errors import InputError
 from entscore.io import downloads
 from entscore.io.data import read_stories
 from entscore.io.formats.raw import Text, read_bytes
-from entscore.judge.pairs import contradicts_itself
+from entscore.judge.pairs import check_complete, contradicts_itself
 from entscore.stories import Story
 from entscore.support.hashing import digest
 from entscore.support.notes import Notes
@@ -22,16 +22,6 @@ def premise_hash(story: Story) -> str:
     told = story.premise or (story.original_ending if story.initial else story.context)
     first = story.premise or next(iter(split_sentences(told)), "")
     return digest(fingerprint(first))[:16]
-
-
-def check_complete(stories: Sequence[Story]) -> None:
-    for story in stories:
-        for field in ("initial", "counterfactual", "original_ending", "references"):
-            if not getattr(story, field):
-                raise InputError(
-                    f"{story.place}: no {field}. The four pairs need initial, counterfactual, "
-                    "original_ending and an edited ending."
-                )
 
 
 def load_corpus(

@@ -11,11 +11,12 @@ from torch import Tensor, nn
 from entscore.errors import InputError
 from entscore.judge.logodds import log_odds
 from entscore.judge.pairs import Pair
-from entscore.models.batching import DEFAULT_BATCH_TOKENS, batches
+from entscore.models.batching import batches
 from entscore.models.loading import load_model, load_tokenizer, require_weights
 from entscore.models.packed import classify
 from entscore.models.source import ModelSource
 from entscore.models.tokens import Tokenizer, length_limit
+from entscore.settings import DEFAULT_BATCH_TOKENS
 from entscore.stats.arrays import Floats
 from entscore.support.progress import progress
 from entscore.training.loss import story_loss

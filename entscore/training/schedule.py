@@ -8,9 +8,9 @@ from random import Random
 from datasets import Dataset
 
 from entscore.errors import InputError
-from entscore.judge.pairs import Lesson, training_pairs
 from entscore.stories import Story
 from entscore.support.hashing import derive_seed
+from entscore.training.lessons import Lesson, training_pairs
 from entscore.training.recipe import Recipe
 
 

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from entscore.judge.pairs import KINDS, Lesson, Pair, four_pairs
+from entscore.judge.pairs import KINDS, Pair, four_pairs
 from entscore.metrics.entailment import Entailment
 from entscore.settings import Settings
 from entscore.support.notes import Notes
+from entscore.training.lessons import Lesson
 
 
 class Teacher:
