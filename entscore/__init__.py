@@ -12,7 +12,7 @@ from entscore.errors import EntScoreWarning, InputError
 
 # The rest is imported inside each function, so that the command starts fast.
 if TYPE_CHECKING:
-    from entscore.scoring.evaluator import Metric
+    from entscore.scoring.evaluator import Evaluator
 
 __all__ = [
     "EntScoreWarning",
@@ -28,15 +28,15 @@ __all__ = [
 
 def load(
     metrics: str | Iterable[str] | None = None, *, clean: bool = False, **settings: Any
-) -> "Metric":
+) -> "Evaluator":
     """An object with `add_batch` and `compute`, for all metrics or the named ones.
 
     `settings` are judge, judge_label, bertscore_model, bertscore_layer, bertscore_references, idf,
     rescale, device, precision, batch_tokens and cache, as on the command line.
     """
-    from entscore.scoring.evaluator import Metric
+    from entscore.scoring.evaluator import Evaluator
 
-    return Metric(metrics, clean=clean, **settings)
+    return Evaluator(metrics, clean=clean, **settings)
 
 
 def evaluate_module() -> str:

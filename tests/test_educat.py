@@ -13,7 +13,7 @@ from entscore.models.source import find_model
 from entscore.settings import Settings
 from entscore.support.notes import Notes
 from entscore.systems.educat.chain import Chain
-from entscore.systems.educat.requests import Fill, Filling, Read, Reading, run_together
+from entscore.systems.educat.requests import Fill, Filling, LogProbabilities, Read, run_together
 from entscore.systems.educat.rules import Likelihood, Rules
 from entscore.systems.educat.system import Educat
 
@@ -26,7 +26,7 @@ def toy_likelihood(context, sentence):
 
 
 TOY = {
-    Read: lambda asked: [Reading(toy_likelihood(r.context, r.sentence)) for r in asked],
+    Read: lambda asked: [LogProbabilities(toy_likelihood(r.context, r.sentence)) for r in asked],
     Fill: lambda asked: [
         Filling(np.array([0, 1]), np.array([0.0, 0.8 * len(r.after) - r.before[-1]]), 0.0)
         for r in asked

@@ -37,7 +37,7 @@ def read_batch(notes: Notes, **inputs: Column) -> list[tuple[Story, str]]:
     return batch
 
 
-class Metric:
+class Evaluator:
     """Scores lists of endings. Its models load on first use and stay loaded."""
 
     def __init__(

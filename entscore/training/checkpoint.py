@@ -46,7 +46,7 @@ def _hash(stories: Sequence[Story]) -> str:
     return digest(pairs)[:SHORT]
 
 
-class State:
+class TrainingState:
     """The weights, their running average, the optimizer and the place in the data."""
 
     def __init__(self, weights: dict[str, nn.Parameter], steps: Steps, run: dict[str, Any]) -> None:

@@ -12,7 +12,7 @@ from entscore.stories import Story
 from entscore.support.hashing import digest
 from entscore.support.notes import Notes
 from entscore.support.text import count_of, fingerprint, split_sentences
-from entscore.training.recipe import Data
+from entscore.training.recipe import DataSection
 
 _HASH_LIST = ".sha256"
 
@@ -25,7 +25,7 @@ def premise_hash(story: Story) -> str:
 
 
 def load_corpus(
-    data: Data, folder: Path, notes: Notes, tell: Callable[[str], None]
+    data: DataSection, folder: Path, notes: Notes, tell: Callable[[str], None]
 ) -> tuple[list[Story], list[Story]]:
     """The usable training stories, and the dev stories. Paths are relative to `folder`."""
 

@@ -29,7 +29,7 @@ class Lora(_Section):
     top_blocks: Count | None = None
 
 
-class Data(_Section):
+class DataSection(_Section):
     train: str
     dev: str
     held_out: list[str] = []
@@ -75,7 +75,7 @@ class Dev(_Section):
 
 class Recipe(_Section):
     model: Model
-    data: Data
+    data: DataSection
     lora: Lora | None = None
     generated: Generated = Generated()
     teacher: Distillation | None = None
@@ -89,7 +89,7 @@ class Recipe(_Section):
 
 def with_defaults(settings: dict[str, Any]) -> dict[str, Any]:
     """A saved run's settings, with the keys that it did not yet know at their defaults."""
-    usual = Recipe(model=Model(backbone=""), data=Data(train="", dev="")).settings()
+    usual = Recipe(model=Model(backbone=""), data=DataSection(train="", dev="")).settings()
     return {
         name: {**section, **settings.get(name, {})} if section else settings.get(name)
         for name, section in usual.items()

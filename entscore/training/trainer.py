@@ -29,7 +29,7 @@ from entscore.stats.classification import fit_calibration, quality
 from entscore.stories import Story
 from entscore.support.hashing import derive_seed
 from entscore.support.progress import progress
-from entscore.training.checkpoint import State, describe_run
+from entscore.training.checkpoint import TrainingState, describe_run
 from entscore.training.int8 import quantize_frozen
 from entscore.training.learner import Learner
 from entscore.training.recipe import Recipe
@@ -62,7 +62,7 @@ class Trainer:
         if recipe.steps.int8:
             self._quantize()
         run = describe_run(recipe, backbone, stories, self._selection)
-        self._state = State(self._learner.trainable(), recipe.steps, run)
+        self._state = TrainingState(self._learner.trainable(), recipe.steps, run)
         self._best: Manifest | None = None
         if (output / MANIFEST).exists():
             self._best = read_manifest(output)

@@ -14,7 +14,7 @@ from entscore.support.notes import Notes
 from entscore.support.text import count_of
 
 
-class Entry(NamedTuple):
+class Matched(NamedTuple):
     story: Story
     prediction: str
     place: str
@@ -27,9 +27,9 @@ class Matcher:
         self._name, self._data, self._notes = name, data, notes
         self._limit, self._allow_partial = limit, allow_partial
 
-    def match(self, rows: list[Fields]) -> list[Entry]:
+    def match(self, rows: list[Fields]) -> list[Matched]:
         data = self._data
-        entries = [Entry(row.story(), row.prediction(), row.place) for row in rows]
+        entries = [Matched(row.story(), row.prediction(), row.place) for row in rows]
         partials = [entry.story for entry in entries if data.lacks_story(entry.story)]
         if not partials:
             return self._self_contained(self._merge(entries))
@@ -40,7 +40,7 @@ class Matcher:
             entries = self._merge(entries)
         return self._covering(entries)
 
-    def _self_contained(self, entries: list[Entry]) -> list[Entry]:
+    def _self_contained(self, entries: list[Matched]) -> list[Matched]:
         total, limit = len(entries), self._limit
         if self._data.holds_all(entry.story for entry in entries):
             total = max(total, len(self._data.stories))
@@ -56,7 +56,7 @@ class Matcher:
                 length -= 1
         return length
 
-    def _by_position(self, entries: list[Entry]) -> list[Entry]:
+    def _by_position(self, entries: list[Matched]) -> list[Matched]:
         stories = self._data.stories
         if len(entries) > len(stories):
             raise InputError(
@@ -80,8 +80,8 @@ class Matcher:
             )
         return [e._replace(story=story) for e, story in zip(entries, stories, strict=False)]
 
-    def _merge(self, entries: list[Entry]) -> list[Entry]:
-        merged: dict[object, Entry] = {}
+    def _merge(self, entries: list[Matched]) -> list[Matched]:
+        merged: dict[object, Matched] = {}
         for index, entry in enumerate(entries):
             looked_up = self._data.lacks_story(entry.story)
             story = self._data.look_up(entry.story) if looked_up else entry.story
@@ -107,7 +107,7 @@ class Matcher:
         self._note_repeats(list(merged.values()))
         return list(merged.values())
 
-    def _note_repeats(self, entries: list[Entry]) -> None:
+    def _note_repeats(self, entries: list[Matched]) -> None:
         """Rows that look like one story's, but cannot be merged."""
         unknown = [e.prediction for e in entries if not (e.story.story_id or e.story.context)]
         if repeats := sum(bool(first) and first == again for first, again in pairwise(unknown)):
@@ -124,7 +124,7 @@ class Matcher:
                 "drop them with --column story_id= to merge such rows."
             )
 
-    def _covering(self, entries: list[Entry]) -> list[Entry]:
+    def _covering(self, entries: list[Matched]) -> list[Matched]:
         data, limit = self._data, self._limit
         wanted = {story.key for story in data.stories[:limit]}
         kept = [e for e in entries if e.story.key in wanted or e.story.key not in data.by_key]
@@ -142,7 +142,7 @@ class Matcher:
             "Add the rest, or score a part with --limit N or --allow-partial."
         )
 
-    def _counted(self, entries: list[Entry], total: int) -> list[Entry]:
+    def _counted(self, entries: list[Matched], total: int) -> list[Matched]:
         if len(entries) < total:
             self._notes.add(f"Partial result: {len(entries):,} of {total:,} stories are scored.")
         return entries

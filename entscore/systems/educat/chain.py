@@ -8,7 +8,15 @@ import numpy as np
 from scipy.special import softmax
 
 from entscore.stats.arrays import Floats
-from entscore.systems.educat.requests import Asking, Entail, Fill, Filling, Ids, Read, Reading
+from entscore.systems.educat.requests import (
+    Asking,
+    Entail,
+    Fill,
+    Filling,
+    Ids,
+    LogProbabilities,
+    Read,
+)
 from entscore.systems.educat.rules import Rules
 
 EDITS = ("replace", "insert", "delete")
@@ -46,7 +54,7 @@ class Chain:
         self._rules, self._longest, self._rng = rules, longest, rng
         self._contexts = (context, initial_context)
         # Nothing is asked twice: a chain returns to the same few states and gaps again and again.
-        self._fluencies: dict[Ids, Reading] = {}
+        self._fluencies: dict[Ids, LogProbabilities] = {}
         self._states: dict[Ids, State] = {}
         self._fillings: dict[Fill, Filling] = {}
         # The models' keys and values: for the current state, and for the latest proposal.
@@ -146,15 +154,15 @@ class Chain:
         is_barred = is_last if drawn == "delete" else drawn == "insert" and length >= self._longest
         return None if is_barred else drawn
 
-    def _fluency(self, tokens: Ids) -> Asking[Reading]:
+    def _fluency(self, tokens: Ids) -> Asking[LogProbabilities]:
         if tokens not in self._fluencies:
             self._fluencies[tokens] = yield from self._read(0, tokens)
         return self._fluencies[tokens]
 
-    def _read(self, side: int, tokens: Ids) -> Asking[Reading]:
+    def _read(self, side: int, tokens: Ids) -> Asking[LogProbabilities]:
         reading = yield Read(self._contexts[side], tokens, self._memories[side])
         self._proposed_memories[side] = reading.memory
-        return Reading(reading.likelihood)
+        return LogProbabilities(reading.likelihood)
 
 
 def _pick(weights: Floats, uniform: float) -> int:

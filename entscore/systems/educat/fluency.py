@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
 from entscore.stats.arrays import Floats
-from entscore.systems.educat.requests import Ids, Read, Reading
+from entscore.systems.educat.requests import Ids, LogProbabilities, Read
 from entscore.systems.educat.rules import Likelihood
 
 # The output layer is as wide as the vocabulary, so it takes a few rows at a time.
@@ -31,7 +31,7 @@ class FluencyModel:
         self._network, self._end = network, end_of_text
 
     @torch.inference_mode()
-    def read(self, requests: Sequence[Read]) -> list[Reading]:
+    def read(self, requests: Sequence[Read]) -> list[LogProbabilities]:
         texts = [request.context + request.sentence for request in requests]
         kept = [_shared(request, text) for request, text in zip(requests, texts, strict=True)]
         stores, fresh = self._run(texts, kept, [request.memory for request in requests])
@@ -52,7 +52,7 @@ class FluencyModel:
             known = request.memory.log_probabilities[:reused] if reused else []
             tokens = np.concatenate([known, part[:-1]])
             readings.append(
-                Reading(Likelihood(tokens, part[-1]), Memory(text, store, hidden, tokens))
+                LogProbabilities(Likelihood(tokens, part[-1]), Memory(text, store, hidden, tokens))
             )
         return readings
 

@@ -23,7 +23,7 @@ class Read(NamedTuple):
     memory: Any = None
 
 
-class Reading(NamedTuple):
+class LogProbabilities(NamedTuple):
     likelihood: Likelihood
     memory: Any = None
 
