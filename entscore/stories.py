@@ -46,12 +46,18 @@ class Story:
 
 @dataclass(frozen=True)
 class System:
-    """One prediction for each of some stories."""
+    """One prediction for each of some stories. Systems of one name are runs of one system."""
 
     name: str
     stories: tuple[Story, ...]
     predictions: tuple[str, ...]
     used_judge: bool = False
+    # Where these stories are only a part: how many there are in all.
+    out_of: int | None = None
+    # Tells a system's runs apart: a file's name, or a value of the seed column.
+    run: str = ""
+    # Where stories have several samples: all of each story's. `predictions` has the first.
+    samples: tuple[tuple[str, ...], ...] = ()
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ from entscore.cli import (
 )
 from entscore.cli.options import new_app, say
 from entscore.errors import InputError
+from entscore.support.spelling import command_line
 from entscore.support.workers import disband
 
 app = new_app("Evaluate counterfactual story rewriting.")
@@ -64,7 +65,8 @@ def main(arguments: list[str] | None = None, command: typer.Typer = app) -> None
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        command(arguments)
+        with command_line():
+            command(arguments)
     except InputError as error:
         say(f"error: {error}")
         sys.exit(2)

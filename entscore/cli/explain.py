@@ -8,7 +8,6 @@ from entscore.cli import options
 from entscore.cli.options import Format
 from entscore.errors import InputError
 from entscore.settings import Settings
-from entscore.support.notes import Notes
 
 
 @options.with_settings(*options.JUDGE_SETTINGS)
@@ -30,9 +29,7 @@ def run(
     from entscore.report.explanation import format_explanation
     from entscore.settings import check_choice
 
-    terminal = options.terminal_notes()
-    # One story is all that is asked for, so a partial file is nothing to warn of.
-    notes = Notes(lambda line: None if line.startswith("Partial result") else terminal.add(line))
+    notes = options.terminal_notes()
     reading = Reading(data, allow_partial=True, columns=options.parse_columns(column))
     systems = {found.name: found for found in read_systems([(None, predictions)], reading, notes)}
     name = system or (next(iter(systems)) if len(systems) == 1 else "")
@@ -43,5 +40,5 @@ def run(
     if story not in places:
         raise InputError(f"No story '{story}'. Give a story_id, or 1 to {len(stories):,}.")
     ending = systems[name].predictions[places[story]]
-    result = explain(stories[places[story]], ending, Entailment(settings), terminal)
+    result = explain(stories[places[story]], ending, Entailment(settings), notes)
     print(format_explanation(result, form), end="")

@@ -122,5 +122,6 @@ def say(message: str) -> None:
 
 def terminal_notes() -> Notes:
     """Under a launcher every process has the same notes, and the first shows them."""
-    is_first = os.environ.get("RANK", "0") == "0"
-    return Notes(lambda message: say(f"warning: {printable(message)}") if is_first else None)
+    if os.environ.get("RANK", "0") != "0":
+        return Notes(lambda message: None)
+    return Notes(lambda text: say(f"warning: {printable(text)}"), lambda text: say(printable(text)))

@@ -40,11 +40,7 @@ def footnotes(evaluation: Evaluation) -> list[str]:
         for measured in evaluation.systems
         if not measured.is_tested
     ]
-    return lines + _partial(evaluation)
-
-
-def _partial(evaluation: Evaluation) -> list[str]:
-    return [line for line in evaluation.warnings if line.startswith("Partial result")]
+    return lines + evaluation.partial
 
 
 def by_system(evaluation: Evaluation, scores: Sequence[Scores], slice_name: str = "") -> Table:
@@ -104,7 +100,7 @@ def _records(
             if is_compared:
                 keys = [f"{name}_{part}" for part in ("diff", "diff_low", "diff_high", "p")]
                 record.update(zip(keys, own.differences.get(name, [None] * 4), strict=False))
-        if partial := _partial(evaluation):
-            record["note"] = " ".join(partial)
+        if evaluation.partial:
+            record["note"] = " ".join(evaluation.partial)
         records.append({**record, "signature": str(evaluation.signature)})
     return records

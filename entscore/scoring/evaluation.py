@@ -55,6 +55,8 @@ class Evaluation:
     signature: Signature
     test: str
     warnings: list[str]
+    columns: dict[str, dict[str, str | list[str]]]
+    partial: list[str]
 
     def as_json(self) -> dict[str, Any]:
         systems = []
@@ -71,6 +73,7 @@ class Evaluation:
             "signature": str(self.signature),
             "comparison_key": self.signature.key,
             "systems": systems,
+            "columns": self.columns,
             "warnings": self.warnings,
         }
 
@@ -88,6 +91,10 @@ def evaluate(
 ) -> Evaluation:
     check_same_stories(systems)
     stories, options = systems[0].stories, protocol.resampling
+    totals = dict.fromkeys(system.out_of for system in systems if system.out_of)
+    partial = [f"Partial result: {len(stories):,} of {n:,} stories are scored." for n in totals]
+    for line in partial:
+        notes.add(line)
     metrics = scorer.computable(stories, notes, insist=True)
     listed = entrants(
         systems, notes, baselines=protocol.baselines, leave_one_out=protocol.leave_one_out
@@ -115,6 +122,8 @@ def evaluate(
         signature=signature,
         test=options.test,
         warnings=notes.messages,
+        columns=notes.columns,
+        partial=partial,
     )
 
 

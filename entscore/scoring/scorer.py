@@ -64,6 +64,7 @@ class Scorer:
     ) -> None:
         self.metrics, self._were_named = parse_metrics(metrics), metrics is not None
         settings.refuse_unused(set(measures_of(self.metrics)))
+        self.titles = {name: METRICS[name].title for name in self.metrics}
         self._workers = workers or Workers()
         self._settings = settings
         placed = replace(settings, device=self._workers.device or settings.device)

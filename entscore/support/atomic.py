@@ -80,3 +80,23 @@ def _scratch_beside(path: Path) -> Path:
 
 def _unwritable(path: Path, cause: str | None) -> InputError:
     return InputError(f"{path}: cannot write here: {cause}. Choose another path.")
+
+
+@contextmanager
+def sole_writer(output: Path, lock: Path) -> Iterator[None]:
+    """Refuse a second run on one output. The lock ends with its process, however that ends."""
+    from filelock import FileLock, Timeout
+
+    held = FileLock(lock, blocking=False)
+    try:
+        held.acquire()
+    except Timeout as error:
+        raise InputError(
+            f"{output}: another run is writing here. Wait for it, or choose another output."
+        ) from error
+    except OSError as error:
+        raise _unwritable(output, error.strerror) from error
+    try:
+        yield
+    finally:
+        held.release()

@@ -26,6 +26,7 @@ class Matcher:
     ) -> None:
         self._name, self._data, self._notes = name, data, notes
         self._limit, self._allow_partial = limit, allow_partial
+        self.out_of: int | None = None
 
     def match(self, rows: list[Fields]) -> list[Matched]:
         data = self._data
@@ -144,5 +145,5 @@ class Matcher:
 
     def _counted(self, entries: list[Matched], total: int) -> list[Matched]:
         if len(entries) < total:
-            self._notes.add(f"Partial result: {len(entries):,} of {total:,} stories are scored.")
+            self.out_of = total
         return entries

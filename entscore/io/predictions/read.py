@@ -46,12 +46,14 @@ def read_systems(
             if name in {system.name for system in systems} and name != default:
                 name = f"{default}: {name}"
             where = source_name(source, default) + (f" ({label})" if len(groups) > 1 else "")
-            entries = Matcher(where, data, reading.limit, reading.allow_partial, notes).match(group)
+            matcher = Matcher(where, data, reading.limit, reading.allow_partial, notes)
+            entries = matcher.match(group)
             system = System(
                 name=name,
                 stories=tuple(entry.story for entry in entries),
                 predictions=tuple(entry.prediction for entry in entries),
                 used_judge=any(row.flag("used_judge") for row in group),
+                out_of=matcher.out_of,
             )
             systems.append(handle_wrapping(system, reading.clean, notes))
     return _numbered(systems)
