@@ -125,3 +125,17 @@ def terminal_notes() -> Notes:
     if os.environ.get("RANK", "0") != "0":
         return Notes(lambda message: None)
     return Notes(lambda text: say(f"warning: {printable(text)}"), lambda text: say(printable(text)))
+
+
+def named_source(argument: str) -> tuple[str | None, str]:
+    """NAME=FILE, or a path. A file that is there wins, since its name may hold an equals sign."""
+    name, equals, path = argument.partition("=")
+    if not equals or os.path.exists(argument):
+        return None, argument
+    # The name may hold one too, as in lr=0.1=preds.jsonl.
+    while "=" in path and not os.path.exists(path):
+        more, _, path = path.partition("=")
+        name = f"{name}={more}"
+    if not (name.strip() and (path == "-" or os.path.exists(path))):
+        return None, argument
+    return name.strip(), path
