@@ -5,36 +5,15 @@ from dataclasses import replace
 from typing import Any
 
 from entscore.errors import InputError
-from entscore.io.columns import Columns
-from entscore.io.fields import Fields
-from entscore.io.formats.reader import as_list, zip_columns
-from entscore.io.formats.rows import row_of
-from entscore.io.predictions.read import handle_wrapping
+from entscore.io.predictions.batch import read_batch
+from entscore.io.predictions.read import check_system
 from entscore.scoring.scorer import Entrant, Scorer
 from entscore.settings import Settings
 from entscore.stories import Story, System
 from entscore.support.notes import Notes
 
-_FIELDS = {
-    "predictions": "prediction",
-    "references": "references",
-    "contexts": "context",
-    "original_endings": "original_ending",
-}
+_INPUTS = ("predictions", "references", "contexts", "original_endings")
 Column = Iterable[Any] | None
-
-
-def read_batch(notes: Notes, **inputs: Column) -> list[tuple[Story, str]]:
-    """Parallel lists to (story, prediction), checked as a file's rows are."""
-    if inputs["predictions"] is None:
-        raise InputError("predictions is missing: give a list with one ending a story.")
-    lists = {name: as_list(values, name) for name, values in inputs.items() if values is not None}
-    columns, batch = Columns(), []
-    for index, values in enumerate(zip_columns(lists)):
-        row = row_of({_FIELDS[name]: value for name, value in values.items()}, f"item {index}")
-        fields = Fields(row, columns, notes)
-        batch.append((fields.story(), fields.prediction()))
-    return batch
 
 
 class Evaluator:
@@ -81,7 +60,7 @@ class Evaluator:
         notes, batch = Notes(), self._added
         notes.messages += self._added_notes.messages
         inputs = dict(
-            zip(_FIELDS, (predictions, references, contexts, original_endings), strict=True)
+            zip(_INPUTS, (predictions, references, contexts, original_endings), strict=True)
         )
         if any(values is not None for values in inputs.values()):
             batch = batch + read_batch(notes, **inputs)
@@ -89,7 +68,7 @@ class Evaluator:
             raise InputError("There is nothing to score. Give predictions, or call add_batch.")
         stories = tuple(replace(story, place=f"item {i}") for i, (story, _) in enumerate(batch))
         system = System("predictions", stories, tuple(prediction for _, prediction in batch))
-        system = handle_wrapping(system, self._clean, notes)
+        system = check_system(system, self._clean, notes)
         metrics = self._scorer.computable(stories, notes, insist=False)
         other = {"input": {"clean": "yes"}} if self._clean else {}
         signature = self._scorer.signature(stories, metrics, other)

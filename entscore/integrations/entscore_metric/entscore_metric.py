@@ -9,6 +9,7 @@ import datasets
 import evaluate
 
 import entscore
+import entscore.io.predictions.batch
 import entscore.scoring.evaluator
 import entscore.support.notes
 
@@ -42,7 +43,7 @@ class EntscoreMetric(evaluate.Metric):
     def add_batch(self, *, predictions: Iterable[Any] | None = None, **sides: Any) -> None:
         """Keep stories for the next `compute`."""
         _check_names(sides)
-        batch = entscore.scoring.evaluator.read_batch(
+        batch = entscore.io.predictions.batch.read_batch(
             entscore.support.notes.Notes(), predictions=predictions, **sides
         )
         rows = [[text, s.references, s.context, s.original_ending] for s, text in batch]

@@ -55,11 +55,11 @@ def read_systems(
                 used_judge=any(row.flag("used_judge") for row in group),
                 out_of=matcher.out_of,
             )
-            systems.append(handle_wrapping(system, reading.clean, notes))
+            systems.append(check_system(system, reading.clean, notes))
     return _numbered(systems)
 
 
-def handle_wrapping(system: System, clean: bool, notes: Notes) -> System:
+def check_system(system: System, clean: bool, notes: Notes) -> System:
     unwrapped = tuple(map(unwrap, system.predictions))
     wrapped = [a for a, b in zip(system.predictions, unwrapped, strict=True) if a != b]
     if wrapped:
