@@ -11,11 +11,10 @@ from entscore.errors import InputError
 from entscore.io.columns import simplify
 from entscore.io.judgments.rated_items import Judgment
 from entscore.io.judgments.read import RatedSet, read_judgments
-from entscore.metrics import METRICS
 from entscore.metrics.base import ratio
 from entscore.scoring.comparison import Resampling
 from entscore.scoring.scorer import Entrant, Scorer
-from entscore.settings import check_choice
+from entscore.settings import Settings, check_choice
 from entscore.stats import agreement
 from entscore.stats.arrays import Floats, Integers
 from entscore.stats.correlation import COEFFICIENTS, correlations, independent_p, varies, williams_p
@@ -50,6 +49,7 @@ class Correlation:
     result: dict[str, Any]
     scores: dict[str, Floats]
     ratings: Floats
+    titles: dict[str, str]
 
 
 def correlate(rated: RatedSet, scorer: Scorer, study: Study, notes: Notes) -> Correlation:
@@ -94,7 +94,8 @@ def correlate(rated: RatedSet, scorer: Scorer, study: Study, notes: Notes) -> Co
         },
         "warnings": notes.messages,
     }
-    return Correlation(_without_nan(result), scores, ratings)
+    titles = {name: scorer.titles.get(name, name) for name in scores}
+    return Correlation(_without_nan(result), scores, ratings, titles)
 
 
 def _refuse_unused(study: Study, is_paired: bool) -> None:
@@ -115,8 +116,9 @@ def _scores(
     entrants = [Entrant.of(System("the rated endings", stories, endings)) for endings in sides]
     measured = scorer.measure(entrants, metrics, notes)
     tables = {name: np.array([side.story_scores[name] for side in measured]) for name in metrics}
+    taken = {*scorer.titles, *Scorer(None, Settings()).titles}
     for name in judgments[0].own_scores:
-        label = f"{name} (own)" if name in METRICS else name
+        label = f"{name} (own)" if name in taken else name
         tables[label] = np.array([judgment.own_scores[name] for judgment in judgments]).T
     if not tables:
         raise InputError("No metric can be computed from these rows. Add their stories.")

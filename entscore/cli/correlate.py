@@ -58,6 +58,6 @@ def run(
     rated = RatedSet(judgments, aspect, data, _names(raters), own, options.parse_columns(column))
     study = Study(level, combine, tie_margin, Resampling(resamples, seed))
     correlation = correlate(rated, Scorer(metrics, settings), study, options.terminal_notes())
-    print(format_correlation(correlation.result, form), end="", flush=True)
+    print(format_correlation(correlation, form), end="", flush=True)
     if plot:
         write_plot(correlation, plot)

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from entscore.analysis.correlation import Correlation
-from entscore.metrics import METRICS
 from entscore.report.table import Table, csv_text, printable, render, show_estimate, show_p
 from entscore.support.atomic import replacing
 
@@ -16,7 +15,8 @@ _LEVELS = {"item": "item level", "story": "within a story", "system": "system le
 _UNDEFINED = "undefined"
 
 
-def format_correlation(result: dict[str, Any], form: str) -> str:
+def format_correlation(correlation: Correlation, form: str) -> str:
+    result, titles = correlation.result, correlation.titles
     if form == "json":
         return json.dumps(result, indent=2) + "\n"
     cells = [(n, kind, cell) for n, row in result["metrics"].items() for kind, cell in row.items()]
@@ -28,18 +28,14 @@ def format_correlation(result: dict[str, Any], form: str) -> str:
         f"{_LEVELS[result['level']]}, raters combined by {result['combine']}"
     )
     layout = _preference_tables if result["kind"] == "preferences" else _rating_tables
-    tables, notes = layout(result, title)
+    tables, notes = layout(result, titles, title)
     reasons = {
-        f"{_title(name)} is undefined: {cell['undefined']}.": None
+        f"{titles[name]} is undefined: {cell['undefined']}.": None
         for name, _, cell in cells
         if "undefined" in cell
     }
     notes = [*reasons, "Brackets are 95% intervals, from resampling whole stories.", *notes]
     return render(form, [*tables, _agreement(result["agreement"])], notes, result["signature"])
-
-
-def _title(name: str) -> str:
-    return METRICS[name].title if name in METRICS else name
 
 
 def _estimate(cell: dict[str, Any], digits: int) -> str:
@@ -52,16 +48,18 @@ def _p(value: float | None) -> str:
     return "" if value is None else show_p(value)
 
 
-def _rating_tables(result: dict[str, Any], title: str) -> tuple[list[Table], list[str]]:
+def _rating_tables(
+    result: dict[str, Any], titles: dict[str, str], title: str
+) -> tuple[list[Table], list[str]]:
     metrics = result["metrics"].items()
-    rows = [[_title(n), *(_estimate(cell, 3) for cell in row.values())] for n, row in metrics]
+    rows = [[titles[n], *(_estimate(cell, 3) for cell in row.values())] for n, row in metrics]
     header = ["Metric", "Pearson", "Spearman", "Kendall"]
     if result["level"] == "story":
         header.append("Stories")
         for row, (_, cells) in zip(rows, metrics, strict=True):
             row.append(f"{cells['pearson']['stories']:,}")
     tests = [
-        [_title(name), *(_p(cell[key]) for key in ("p", "p_independent") for cell in row.values())]
+        [titles[name], *(_p(cell[key]) for key in ("p", "p_independent") for cell in row.values())]
         for name, row in metrics
     ]
     test_header = [*header[:4], *(f"{name}*" for name in header[1:4])]
@@ -69,7 +67,7 @@ def _rating_tables(result: dict[str, Any], title: str) -> tuple[list[Table], lis
     if pairs := result["comparisons"]:
         gaps = [
             [
-                *(_title(pair["first"]), _title(pair["second"])),
+                *(titles[pair["first"]], titles[pair["second"]]),
                 _UNDEFINED if pair["difference"] is None else f"{pair['difference']:+.3f}",
                 *(_p(pair["p"]), _p(pair["p_williams"])),
             ]
@@ -84,9 +82,11 @@ def _rating_tables(result: dict[str, Any], title: str) -> tuple[list[Table], lis
     ]
 
 
-def _preference_tables(result: dict[str, Any], title: str) -> tuple[list[Table], list[str]]:
+def _preference_tables(
+    result: dict[str, Any], titles: dict[str, str], title: str
+) -> tuple[list[Table], list[str]]:
     metrics = result["metrics"]
-    rows = [[_title(n), *(_estimate(c, 1) for c in row.values())] for n, row in metrics.items()]
+    rows = [[titles[n], *(_estimate(c, 1) for c in row.values())] for n, row in metrics.items()]
     decided = next(iter(metrics.values()))["accuracy"]["pairs"]
     return [Table(["Metric", "Accuracy", "With ties"], rows, title)], [
         f"Accuracy: on the {decided:,} pairs where the raters chose one; a metric's tie is half.",
@@ -121,7 +121,7 @@ def write_plot(correlation: Correlation, path: Path) -> None:
         means = [scores[ratings == level].mean() for level in levels]
         axes.plot(levels, means, color="#c2491d", marker="o", markersize=3, linewidth=1)
         gap = " (A - B)" * (result["kind"] == "preferences")
-        axes.set_title(printable(_title(name)) + gap, parse_math=False)
+        axes.set_title(printable(correlation.titles[name]) + gap, parse_math=False)
         axes.set_xlabel(printable(f"{result['aspect']} ({result['combine']})"), parse_math=False)
         axes.spines[["top", "right"]].set_visible(False)
     with replacing(path) as scratch:
