@@ -45,6 +45,16 @@ def python(*arguments, **options):
     return subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
 
 
+def imported_modules(*arguments, **options):
+    """Every module that a successful run of Python imports, at any depth, and that run."""
+    run = python("-X", "importtime", *arguments, **options)
+    assert run.returncode == 0, run.stderr
+    lines = [line for line in run.stderr.splitlines() if line.startswith("import time:")]
+    modules = {line.rpartition("|")[2].strip() for line in lines}
+    assert "entscore" in modules
+    return modules, run
+
+
 def outside_data(name):
     """A file of other people's data, which the repository does not hold."""
     path = ROOT.parent / "shared" / "data" / name

@@ -11,6 +11,7 @@ from entscore.errors import InputError
 from entscore.judge.logodds import log_odds
 from entscore.judge.spec import JudgeSpec, has_authors_layout
 from entscore.models.batching import batches
+from entscore.models.host import isolated, plain_settings
 from entscore.models.loading import load_model, load_tokenizer, place, require_weights
 from entscore.models.packed import classify
 from entscore.models.source import find_model
@@ -36,10 +37,10 @@ class JudgeModel:
         for start in range(0, len(pairs), _WINDOW):
             tokens = self.tokenizer.pairs(pairs[start : start + _WINDOW])
             for batch in batches([len(row.ids) for row in tokens], self._budget):
-                with torch.inference_mode():
+                with isolated():
                     logits = classify(self.network, [tokens[index] for index in batch])
-                odds = log_odds(logits, self._spec.yes_labels).cpu().double()
-                chances = (scale * odds + bias).sigmoid().tolist()
+                    odds = log_odds(logits, self._spec.yes_labels).cpu().double()
+                    chances = (scale * odds + bias).sigmoid().tolist()
                 yield {
                     start + index: (chance, tokens[index].was_cut)
                     for index, chance in zip(batch, chances, strict=True)
@@ -62,6 +63,7 @@ def load_network(spec: JudgeSpec) -> Any:
     return network
 
 
+@plain_settings()
 @torch.no_grad()
 def _merge(network: Any, trained: dict[str, torch.Tensor], lora_scale: float) -> set[str]:
     """Add each LoRA product to its layer, and replace whole weights. Returns the latter's names."""

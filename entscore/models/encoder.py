@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-import torch
-
 from entscore.errors import InputError
 from entscore.models.batching import batches
 from entscore.models.encoding import Encoding
+from entscore.models.host import isolated
 from entscore.models.loading import load_model, load_tokenizer, place, require_weights
 from entscore.models.packed import Tokens, encode
 from entscore.models.source import ModelSource
@@ -38,7 +37,7 @@ class Encoder:
         """Batch by batch."""
         tokens = self.tokenize(texts)
         for batch in batches([len(row.ids) for row in tokens], self._budget):
-            with torch.inference_mode():
+            with isolated():
                 states = encode(self._network, [tokens[index] for index in batch], self._layer)
             yield {
                 texts[index]: Encoding.build(
