@@ -15,7 +15,7 @@ from entscore.judge.folder import read_manifest
 from entscore.judge.pairs import four_pairs
 from entscore.judge.spec import shipped_judges
 from entscore.support.notes import Notes
-from entscore.training.checkpoint import State
+from entscore.training.checkpoint import TrainingState
 from entscore.training.corpus import premise_hash
 from entscore.training.lessons import training_pairs
 from entscore.training.loss import story_loss
@@ -78,7 +78,7 @@ def test_a_killed_run_resumes_exactly(train, tmp_path, monkeypatch):
     generated = {"non_endings": 0.5, "restated": 0.3, "twins": 0.5}
     noisy = {"generated": generated, "model": {"dropout": 0.1}}
     train(output="whole", **noisy)
-    advance = State.advance
+    advance = TrainingState.advance
 
     def dying(self, rate):
         if self.step == 5:
@@ -86,7 +86,7 @@ def test_a_killed_run_resumes_exactly(train, tmp_path, monkeypatch):
         advance(self, rate)
 
     with monkeypatch.context() as patch:
-        patch.setattr(State, "advance", dying)
+        patch.setattr(TrainingState, "advance", dying)
         assert train(**noisy).code == 130
     assert train(**noisy).is_refusal("--resume")
     assert "Resuming after step 4" in train("--resume", **noisy).err
@@ -118,9 +118,36 @@ def test_a_run_saved_before_a_key_existed_has_not_changed(train, tmp_path):
     fields = json.loads(path.read_text())
     settings = fields["training"]["run"]["settings"]
     del settings["teacher"], settings["generated"]["twins"]
+    del fields["training"]["run"]["fixed"]["start_from"]
     path.write_text(json.dumps(fields))
     assert "have changed" not in train("--resume", "--max-steps", 0).err
     assert "have changed" in train("--resume", "--max-steps", 0, generated={"twins": 0.5}).err
+
+
+def test_a_new_run_starts_from_a_judge(train, judge, tiny, tmp_path):
+    train("--max-steps", 2, output="first")
+    first = load_file(tmp_path / "first" / read_manifest(tmp_path / "first").weights)
+    model = {"start_from": "first"}
+    assert train("--max-steps", 1, model=model, steps={"learning_rate": 1e-9, "seed": 3}).code == 0
+    saved = torch.load(tmp_path / "run" / "checkpoint.pt")
+    assert saved["step"] == 1
+    for name, value in first.items():
+        assert value.any()
+        assert torch.allclose(saved["weights"][name], value.float(), atol=1e-6)
+        assert torch.allclose(saved["average"][name], value.float(), atol=1e-6)
+    assert train("--resume", steps={"seed": 3}).is_refusal("other start_from")
+    assert train("--resume", model=model, output="first").is_refusal("would replace")
+    for lora, words in [
+        ({"rank": 4}, "has LoRA of rank 4"),
+        ({"scale": 1.0}, "scale 1.0"),
+        ({"top_blocks": 2}, "on 2 blocks"),
+        (None, "no LoRA"),
+    ]:
+        refused = train(model=model, lora=lora, output="new")
+        assert refused.is_refusal("with LoRA of rank 2 and scale 2.0 on 3 blocks", words)
+    other = {**model, "backbone": str(tiny.roberta(tmp_path / "other", seed=1))}
+    assert train(model=other, output="new").is_refusal("same model.backbone")
+    assert train(model={"start_from": str(judge)}, output="new").is_refusal("no judge.json")
 
 
 def test_a_finished_run_is_calibrated_on_all_of_dev(train, tmp_path):

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from entscore.errors import InputError
 from entscore.judge.folder import CHECKPOINT, Manifest
 from entscore.judge.pairs import four_pairs
+from entscore.judge.spec import JudgeSpec
 from entscore.models.source import ModelSource
 from entscore.stories import Story
 from entscore.support.atomic import replacing
@@ -24,13 +25,18 @@ _MAX_GRADIENT_NORM = 1.0
 
 
 def describe_run(
-    recipe: Recipe, backbone: ModelSource, stories: Sequence[Story], dev: Sequence[Story]
+    recipe: Recipe,
+    backbone: ModelSource,
+    start: JudgeSpec | None,
+    stories: Sequence[Story],
+    dev: Sequence[Story],
 ) -> dict[str, Any]:
     """The recipe, and under "fixed" all that gives a step number its meaning."""
     settings = recipe.settings()
     return {
         "fixed": {
             "backbone": backbone.version,
+            "start_from": start.manifest.weights if start and start.manifest else None,
             "lora": settings["lora"],
             "seed": recipe.steps.seed,
             "stories_per_step": recipe.steps.stories_per_step,
@@ -101,7 +107,7 @@ class TrainingState:
         else:
             weights = safetensors.torch.load_file(folder / judge.weights)
             saved = {**judge.training, "weights": weights, "average": weights}
-        changed = [k for k, v in self.run["fixed"].items() if saved["run"]["fixed"][k] != v]
+        changed = [k for k, v in self.run["fixed"].items() if saved["run"]["fixed"].get(k) != v]
         if changed:
             raise InputError(
                 f"{folder}: this run began with other {', '.join(changed)}. "

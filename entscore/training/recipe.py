@@ -19,6 +19,7 @@ class _Section(BaseModel):
 class Model(_Section):
     backbone: str
     revision: str | None = None
+    start_from: str | None = None
     max_tokens: Annotated[int, Field(ge=8)] = 128
     dropout: Share = 0.0
 
@@ -83,8 +84,9 @@ class Recipe(_Section):
     dev: Dev = Dev()
 
     def settings(self) -> dict[str, Any]:
-        """All but where the backbone and the stories are kept."""
-        return self.model_dump(exclude={"data": True, "model": {"backbone", "revision"}})
+        """All but where the backbone, the starting judge and the stories are kept."""
+        places = {"backbone", "revision", "start_from"}
+        return self.model_dump(exclude={"data": True, "model": places})
 
 
 def with_defaults(settings: dict[str, Any]) -> dict[str, Any]:

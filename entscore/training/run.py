@@ -6,7 +6,7 @@ from pathlib import Path
 
 from entscore.errors import InputError
 from entscore.judge.folder import CHECKPOINT, MANIFEST
-from entscore.judge.spec import find_judge
+from entscore.judge.spec import JudgeSpec, find_judge
 from entscore.models.source import find_model
 from entscore.settings import Settings
 from entscore.stories import Story
@@ -46,10 +46,12 @@ def train(
             f"{recipe_path}: model.revision is for hub models, and {name} is a folder."
         )
     teacher = _teacher(recipe.teacher, folder, output, notes) if recipe.teacher else None
+    start = _starting_judge(recipe.model.start_from, folder, output)
 
     from entscore.training.trainer import Trainer, show_figures
 
-    best = Trainer(recipe, backbone, stories, dev, output, tell, teacher).run(max_steps).training
+    trainer = Trainer(recipe, backbone, stories, dev, output, tell, teacher, start)
+    best = trainer.run(max_steps).training
     summary = f"step {best['step']:,} of {best['total_steps']:,}, dev {show_figures(best['dev'])}"
     return f"{output}: {summary}" if is_writer else ""
 
@@ -70,6 +72,22 @@ def _teacher(section: Distillation, folder: Path, output: Path, notes: Notes) ->
     if taught_from and taught_from.samefile(output):
         raise InputError(f"{output} is the teacher, which training would replace. Copy it first.")
     return Teacher(Settings(judge=name), section.weight, notes)
+
+
+def _starting_judge(name: str | None, folder: Path, output: Path) -> JudgeSpec | None:
+    if name is None:
+        return None
+    judge = find_judge(_locate(name, folder))
+    if judge.folder is None:
+        raise InputError(
+            f"model.start_from: {name} has no {MANIFEST}, so `entscore train` did not write it. "
+            "Give a plain model as model.backbone."
+        )
+    if judge.folder.samefile(output):
+        raise InputError(
+            f"{output} is model.start_from, which training would replace. Choose another output."
+        )
+    return judge
 
 
 def _prepare(output: Path, resume: bool) -> None:

@@ -23,6 +23,7 @@ from entscore.judge.folder import (
     write_weights,
 )
 from entscore.judge.pairs import four_pairs
+from entscore.judge.spec import JudgeSpec
 from entscore.models.onednn import route_linear_layers
 from entscore.models.source import ModelSource
 from entscore.stats.classification import fit_calibration, quality
@@ -34,6 +35,7 @@ from entscore.training.int8 import quantize_frozen
 from entscore.training.learner import Learner
 from entscore.training.recipe import Recipe
 from entscore.training.schedule import Schedule
+from entscore.training.starting_point import start_from
 from entscore.training.teacher import Teacher
 
 
@@ -47,6 +49,7 @@ class Trainer:
         output: Path,
         tell: Callable[[str], None],
         teacher: Teacher | None = None,
+        start: JudgeSpec | None = None,
     ) -> None:
         self._recipe, self._backbone, self._dev, self._output = recipe, backbone, dev, output
         self._accelerator = Accelerator(cpu=not torch.accelerator.is_available())
@@ -58,10 +61,12 @@ class Trainer:
         self._selection = [dev[index * len(dev) // count] for index in range(count)]
         torch.manual_seed(recipe.steps.seed)
         self._learner = Learner(backbone, recipe).to(self._accelerator.device).train()
+        if start:
+            start_from(start, self._learner, backbone, recipe.lora)
         route_linear_layers(self._learner)
         if recipe.steps.int8:
             self._quantize()
-        run = describe_run(recipe, backbone, stories, self._selection)
+        run = describe_run(recipe, backbone, start, stories, self._selection)
         self._state = TrainingState(self._learner.trainable(), recipe.steps, run)
         self._best: Manifest | None = None
         if (output / MANIFEST).exists():

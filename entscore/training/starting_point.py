@@ -1,0 +1,47 @@
+"""A trained judge whose weights a new run begins with."""
+
+import safetensors.torch
+import torch
+
+from entscore.errors import InputError
+from entscore.judge.spec import JudgeSpec
+from entscore.models.source import ModelSource
+from entscore.training.learner import Learner
+from entscore.training.recipe import Lora
+
+
+@torch.no_grad()
+def start_from(
+    judge: JudgeSpec, learner: Learner, backbone: ModelSource, lora: Lora | None
+) -> None:
+    assert judge.folder is not None
+    assert judge.manifest is not None
+    if judge.model.version != backbone.version:
+        raise InputError(
+            f"model.start_from: that judge was trained on {_named(judge.model)}, and the recipe's "
+            f"backbone is {_named(backbone)}. Give the same model.backbone and model.revision."
+        )
+    trained = safetensors.torch.load_file(judge.folder / judge.manifest.weights)
+    own = learner.trainable()
+    fits = {n: v.shape for n, v in trained.items()} == {n: v.shape for n, v in own.items()}
+    if not fits or judge.manifest.lora_scale != (lora.scale if lora else None):
+        raise InputError(
+            f"model.start_from: that judge was trained with "
+            f"{_shape(trained, judge.manifest.lora_scale)}, and the recipe has "
+            f"{_shape(dict(own), lora.scale if lora else None)}. Give the same [lora]."
+        )
+    for name, weight in own.items():
+        weight.copy_(trained[name])
+
+
+def _named(model: ModelSource) -> str:
+    return f"{model.name} ({model.version})"
+
+
+def _shape(weights: dict[str, torch.Tensor], scale: float | None) -> str:
+    adapters = {name: value for name, value in weights.items() if ".lora_A." in name}
+    if not adapters:
+        return "no LoRA"
+    blocks = {name.partition(".layer.")[2].partition(".")[0] for name in adapters}
+    rank = len(next(iter(adapters.values())))
+    return f"LoRA of rank {rank} and scale {scale} on {len(blocks)} blocks"
