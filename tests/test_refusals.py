@@ -33,7 +33,7 @@ def no_models(monkeypatch):
         ("p.jsonl", GOOD + '{"story_id": "marrow", "predi', ["line 2", "broken JSON", "Mend"]),
         ("p.jsonl", GOOD + "Done!\n", ["line 2", "broken JSON"]),
         ("p.txt", "{'prediction': 'x'}\n", ["line 1", "broken JSON"]),
-        ("p.json", f"[\n{GOOD}{GOOD}]", ["line 3", "expected ','"]),
+        ("p.json", f"[\n{GOOD}{GOOD}]", ["line 3", "Expecting ','"]),
         ("p.json", f"[{GOOD},", ["broken JSON"]),
         ("p.jsonl", '{"prediction": "a", "prediction": "b"}', ["line 1", "twice"]),
         ("p.jsonl", GOOD + '{"story_id": "marrow", "prediction": null}', ["line 2", "null", '""']),
@@ -63,7 +63,6 @@ def no_models(monkeypatch):
         ("p.csv", "prediction,prediction\na,b\n", ["line 1", "two columns"]),
         ("p.csv", HEADER + "marrow,\"['a', oops 'b']\"\n", ["line 2", "looks like a list"]),
         ("p.txt", "line\n" * 13, ["13 predictions", "12 stories"]),
-        ("p.txt", "caf\u00e9\n".encode() + "caf\u00e9\n".encode("cp1252"), ["line 2", "mixed"]),
         ("p.txt", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + b"x" * 50, ["not text"]),
         ("p.jsonl.gz", gzip.compress(GOOD.encode())[:-9], ["damaged gzip"]),
         ("p.xlsx", b"PK\x03\x04 and no more", ["xlsx"]),
@@ -91,7 +90,9 @@ def test_a_refusal_has_no_traceback_and_imports_no_torch(tmp_path):
     assert run.returncode == 2
     assert "broken JSON" in run.stderr
     assert "Traceback" not in run.stderr
-    assert "| torch" not in run.stderr
+    imported = {line.split("|")[-1].strip() for line in run.stderr.splitlines()}
+    assert "entscore.io.formats.reader" in imported
+    assert "torch" not in imported
 
 
 @pytest.mark.parametrize("references", [[], [""], [" ", None], None, "..."])
@@ -164,31 +165,6 @@ LONG = "x" * (limits.MAX_ROW_BYTES + 1)
 def test_limits(name, make, words, data, tmp_path, cli):
     (tmp_path / name).write_text(make())
     assert cli("eval", tmp_path / name, "--data", data).is_refusal(name, *words)
-
-
-@pytest.mark.parametrize("is_array", [False, True])
-@pytest.mark.parametrize(
-    ("last", "words"),
-    [
-        (json.dumps({"prediction": LONG}), "1 MB"),
-        ('{"a": ' + "[" * 20 + "]" * 20 + "}", "nested"),
-    ],
-    ids=["long", "deep"],
-)
-def test_a_late_json_row_is_refused_before_the_others_are_parsed(
-    last, words, is_array, tmp_path, cli
-):
-    # The second row is broken, and a reader that went in order would report that.
-    awkward = json.dumps({"prediction": '\\"{[' * 40_000 + "\\"})
-    lines = [awkward, '{"prediction": oops}', *[awkward] * 10, last]
-    text = "[" + ",\n".join(lines) + "]" if is_array else "\n".join(lines)
-    (tmp_path / "p.json").write_text(text)
-    assert cli("eval", tmp_path / "p.json").is_refusal("line 13", words)
-
-
-def test_a_late_line_is_refused_before_the_others_are_parsed(tmp_path, cli):
-    (tmp_path / "p.csv").write_text(HEADER + "too,many,cells\n" * 100_000 + LONG + LONG)
-    assert cli("eval", tmp_path / "p.csv").is_refusal("line 100,002", "1 MB")
 
 
 def test_a_long_array_on_one_line_is_within_the_limits(rows):

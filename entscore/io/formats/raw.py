@@ -1,6 +1,5 @@
 """A path to bytes, and bytes to text."""
 
-import codecs
 import gzip
 import io
 import os
@@ -10,19 +9,13 @@ import zlib
 from collections.abc import Iterator
 from typing import Any
 
+from charset_normalizer import from_bytes
+
 from entscore.errors import InputError
 from entscore.io.formats import limits
 
 STANDARD_INPUT = "-"
-_CHUNK = 1 << 20
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-# Accented Latin letters, curly quotes and emoji in UTF-8. Windows-1252 prose never has these bytes.
-_UTF8_SEQUENCE = re.compile(rb"[\xc2-\xc5][\x80-\xbf]|\xe2\x80[\x80-\xbf]|\xf0\x9f[\x80-\xbf]{2}")
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 
 
 def read_bytes(path: str, name: str) -> bytes:
@@ -53,84 +46,27 @@ def _bounded(file: Any, name: str) -> bytes:
 
 
 class Text:
-    """A text file, decoded a piece at a time so that a huge one costs no more than its bytes."""
+    """A text file's content, and its lines."""
 
     def __init__(self, data: bytes, name: str) -> None:
-        self.name = name
-        self._data = data
         if max(map(data.count, (b"\n", b"\r", b"{"))) > limits.MAX_ROWS:
             raise limits.too_many_rows(name)
-        self._encoding = self._find_encoding()
+        matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=0.5)
+        # A very short file can read as well in two encodings, and UTF-8 is far the commonest.
+        match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
+        if match is None:
+            raise InputError(
+                f"{name}: this is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8."
+            )
+        self.name, self.content = name, str(match)
         # A carriage return ends lines only in a file that has no other line end.
-        self.returns_end_lines = b"\n" not in data
-
-    def open(self, offset: int = 0) -> io.TextIOWrapper:
-        newline, file = None if self.returns_end_lines else "\n", io.BytesIO(self._data)
-        file.seek(offset)
-        return io.TextIOWrapper(file, self._encoding, newline=newline)
-
-    @property
-    def ascii_compatible_bytes(self) -> bytes:
-        """The content, for a fast search. Empty where an ASCII character takes several bytes."""
-        return b"" if self._encoding.startswith(("utf-16", "utf-32")) else self._data
-
-    def line_at(self, offset: int) -> int:
-        return self._data.count(b"\n", 0, offset) + 1
-
-    def check_line_lengths(self) -> None:
-        """Refuse an overlong line without first reading all the lines before it."""
-        data, start, reach = self.ascii_compatible_bytes, 0, limits.MAX_ROW_BYTES + 5
-        while start + reach < len(data):
-            end = max(data.rfind(mark, start, start + reach) for mark in (b"\n", b"\r"))
-            if end < 0:
-                raise limits.row_too_long(self.place(self.line_at(start)))
-            start = end + 1
-
-    def head(self) -> str:
-        return self.open().read(1 << 16)
+        if "\n" not in self.content:
+            self.content = self.content.replace("\r", "\n")
 
     def lines(self) -> Iterator[str]:
         """Each line with a plain line feed at its end, and stray carriage returns as spaces."""
-        file, number = self.open(), 0
-        while line := file.readline(limits.MAX_ROW_BYTES + 3):
-            number += 1
-            line = line.rstrip("\r\n") if len(line) <= limits.MAX_ROW_BYTES + 2 else line
-            if len(line) > limits.MAX_ROW_BYTES:
-                raise limits.row_too_long(self.place(number))
-            yield line.replace("\r", " ") + "\n"
+        for line in re.finditer(r".+\n?|\n", self.content):
+            yield line[0].rstrip("\r\n").replace("\r", " ") + "\n"
 
     def place(self, line: int) -> str:
         return f"{self.name}, line {line:,}"
-
-    def _find_encoding(self) -> str:
-        data = self._data
-        wide = next((name for mark, name in _MARKS if data.startswith(mark)), None)
-        even, odd = data[0:400:2].count(0), data[1:400:2].count(0)
-        if not wide and max(even, odd) > len(data[:400]) / 4 > min(even, odd):
-            wide = "utf-16-le" if odd > even else "utf-16-be"
-        if not wide and b"\0" in data:
-            raise self._unreadable(data.index(0), "this is not text")
-        fault = self._first_fault(wide or "utf-8") if wide or not data.isascii() else None
-        if fault is None:
-            return wide or "utf-8-sig"
-        if wide:
-            raise self._unreadable(fault, f"broken {wide.upper()}")
-        if data.startswith(codecs.BOM_UTF8) or _UTF8_SEQUENCE.search(data):
-            raise self._unreadable(fault, "UTF-8 is mixed with another encoding here")
-        if self._first_fault("cp1252") is not None:
-            raise self._unreadable(fault, "neither UTF-8, UTF-16 nor Windows-1252")
-        return "cp1252"
-
-    def _first_fault(self, encoding: str) -> int | None:
-        decoder = codecs.getincrementaldecoder(encoding)()
-        for start in range(0, len(self._data), _CHUNK):
-            end = start + _CHUNK
-            try:
-                decoder.decode(self._data[start:end], final=end >= len(self._data))
-            except UnicodeDecodeError as error:
-                return start + error.start
-        return None
-
-    def _unreadable(self, offset: int, cause: str) -> InputError:
-        place = self.place(self.line_at(offset))
-        return InputError(f"{place}: {cause}. Save the file as UTF-8 text.")

@@ -87,10 +87,9 @@ def _file_rows(path: str, name: str, columns: Columns) -> list[Row]:
     if (rows := read_binary(data, name, columns)) is not None:
         return rows
     text, suffix = Text(data, name), Path(path.lower().removesuffix(".gz")).suffix
-    head = text.head()
+    head = text.content[: 1 << 16]
     if suffix in _JSON_SUFFIXES or _JSON_START.match(head):
         return collect(json_rows(text), name)
-    text.check_line_lengths()
     delimiter, known = find_delimiter(head, columns)
     first_line = re.split(r"[\r\n]", head.lstrip(), maxsplit=1)[0]
     if suffix in _TABLE_SUFFIXES or known > 1 or columns.count_known(first_line.split("\t")):

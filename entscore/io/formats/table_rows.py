@@ -31,8 +31,8 @@ def find_delimiter(head: str, columns: Columns) -> tuple[str, int]:
 
 def delimited_rows(text: Text, delimiter: str, columns: Columns) -> Iterator[Row]:
     # Old Mac exports end rows with a carriage return, and have line feeds only inside cells.
-    if re.match(r"[^\r\n]*\r(?!\r*\n)", text.head().lstrip()):
-        text.returns_end_lines = True
+    if re.match(r"[^\r\n]*\r(?!\r*\n)", text.content.lstrip()):
+        text.content = re.sub(r"\r\n?", "\n", text.content)
     return under_header(_cells(text, delimiter), columns)
 
 
