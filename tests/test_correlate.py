@@ -68,12 +68,18 @@ def test_levels_and_ways_to_combine(judgments):
         ] == pytest.approx(value)
 
 
-@pytest.mark.parametrize("level", ["item", "story", "system"])
-@pytest.mark.parametrize("form", ["table", "markdown", "latex", "csv"])
-def test_the_output_states_how_it_was_made(form, level, judgments, save, cli):
+@pytest.mark.parametrize(
+    ("form", "level", "words"),
+    [
+        ("table", "item", "36 items of 12 stories, item level, raters combined by mean"),
+        ("markdown", "story", "36 items of 12 stories, within a story, raters combined by mean"),
+        ("latex", "system", "36 items of 12 stories, system level, raters combined by mean"),
+        ("csv", "story", ",Coherence,story,mean,36,"),
+    ],
+)
+def test_the_output_states_how_it_was_made(form, level, words, judgments, save, cli):
     flags = ["--metrics", "bleu,edit_rate", "--resamples", 100, "--level", level, "--format", form]
-    text = cli("correlate", save(judgments), "--aspect", "Coherence", *flags).out
-    assert all(word in text for word in ("36", level, "mean"))
+    assert words in cli("correlate", save(judgments), "--aspect", "Coherence", *flags).out
 
 
 @pytest.mark.parametrize("pattern", ["coherence_{}", "Rater {} Coherence", "rater_{}"])
@@ -173,6 +179,7 @@ def test_the_persons_ending_is_the_reference_and_no_item(judgments, rows, tmp_pa
     expected = correlate([{**row, "references": row["references"][:1]} for row in judgments])
     result = correlate(tmp_path / "j.json")
     assert (result["items"], result["metrics"]) == (36, expected["metrics"])
+    assert result["mean_ratings"]["human"] == result["mean_ratings"]["mine"]
 
 
 def test_own_scores_join_the_table_and_are_compared(judgments):
@@ -193,13 +200,13 @@ def test_own_scores_join_the_table_and_are_compared(judgments):
 def test_constant_ratings_are_undefined_with_the_reason(judgments, save, cli):
     run = cli("correlate", save(judgments), "--aspect", "style", "--metrics", "bleu")
     assert "BLEU is undefined: the ratings are constant" in run.out
-    assert "nan" not in run.out
+    assert "nan" not in run.out.lower()
 
 
 def test_an_item_with_no_rating_is_left_out(judgments):
     judgments[0]["ratings"]["coherence"] = [None, None]
     result = correlate(judgments)
-    assert (result["items"], result["warnings"]) == (35, ["Left out 1 item with no rating."])
+    assert (result["items"], result["warnings"][0]) == (35, "Left out 1 item with no rating.")
 
 
 def test_preferences(rows, save, cli):

@@ -3,19 +3,22 @@
 Scores are metrics by items. Results are metrics by coefficients, after an axis of draws if any.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from entscore.stats.arrays import Floats, Integers
 from entscore.stats.correlation import COEFFICIENTS, correlations
 
+_CELLS_AT_ONCE = 500_000
+
 
 class ItemLevel:
     def __init__(self, ratings: Floats, stories: Integers, resamples: int, seed: int) -> None:
         self.ratings, self._resamples, self._seed = ratings, resamples, seed
         self._stories = np.unique(stories, return_inverse=True)[1]
-        self._members = [np.flatnonzero(self._stories == s) for s in np.unique(self._stories)]
+        ends = np.bincount(self._stories).cumsum()
+        self._members = np.split(np.argsort(self._stories, kind="stable"), ends[:-1])
 
     def points(self, values: Floats, items: Integers | None = None) -> Floats:
         """What is correlated, from values by item."""
@@ -26,7 +29,7 @@ class ItemLevel:
 
     def resampled(self, scores: Floats, kinds: Sequence[str] = COEFFICIENTS) -> Floats:
         results = []
-        for draw in self._story_draws(len(self._members)):
+        for draw in self._story_draws():
             times = np.bincount(draw, minlength=len(draw))[self._stories]
             items = np.repeat(np.arange(len(times)), times)
             results.append(
@@ -50,16 +53,24 @@ class ItemLevel:
         """The gap in Pearson's r of two metrics, and the same when they trade whole stories."""
         points = self.points(pair)
         pair = (pair - points.mean(1, keepdims=True)) / points.std(1, keepdims=True)
-        swaps = self._coin_flips(len(self._members))[:, self._stories] < 0
-        first, second = np.where(swaps, pair[1], pair[0]), np.where(swaps, pair[0], pair[1])
-        values = [self.value(rows, ["pearson"])[:, 0] for rows in (pair, first, second)]
-        return float(values[0][0] - values[0][1]), values[1] - values[2]
 
-    def _story_draws(self, count: int) -> Integers:
-        return np.random.default_rng(self._seed).integers(count, size=(self._resamples, count))
+        def gaps(first: Floats, second: Floats) -> Floats:
+            return self.value(first, ["pearson"])[:, 0] - self.value(second, ["pearson"])[:, 0]
 
-    def _coin_flips(self, count: int) -> Floats:
-        return np.random.default_rng(self._seed).choice([-1.0, 1.0], (self._resamples, count))
+        swaps = (flips[:, self._stories] < 0 for flips in self._coin_flips())
+        swapped = [gaps(np.where(s, *pair[::-1]), np.where(s, *pair)) for s in swaps]
+        return float(gaps(pair[:1], pair[1:])[0]), np.concatenate(swapped)
+
+    def _story_draws(self) -> Iterator[Integers]:
+        rng, count = np.random.default_rng(self._seed), len(self._members)
+        return (rng.integers(count, size=count) for _ in range(self._resamples))
+
+    def _coin_flips(self) -> Iterator[Floats]:
+        """A sign for each draw and story, in blocks of draws that keep memory small."""
+        rng = np.random.default_rng(self._seed)
+        size = max(1, _CELLS_AT_ONCE // len(self._stories))
+        for done in range(0, self._resamples, size):
+            yield rng.choice([-1.0, 1.0], (min(size, self._resamples - done), len(self._members)))
 
 
 class SystemLevel(ItemLevel):
@@ -94,16 +105,18 @@ class StoryLevel(ItemLevel):
 
     def resampled(self, scores: Floats, kinds: Sequence[str] = COEFFICIENTS) -> Floats:
         each = self.by_story(scores, kinds)
-        return np.array([_mean(each[draw]) for draw in self._story_draws(len(each))])
+        return np.array([_mean(each[draw]) for draw in self._story_draws()])
 
     def under_null(self, scores: Floats, kinds: Sequence[str] = COEFFICIENTS) -> Floats:
         each = self.by_story(scores, kinds)
-        return np.array([_mean(each * s[:, None, None]) for s in self._coin_flips(len(each))])
+        signs = (signs for flips in self._coin_flips() for signs in flips)
+        return np.array([_mean(each * s[:, None, None]) for s in signs])
 
     def paired(self, pair: Floats) -> tuple[float, Floats]:
         each = self.by_story(pair, ["pearson"])[:, :, 0]
         gaps = each[:, 0] - each[:, 1]
-        return float(_mean(gaps)), _mean((self._coin_flips(len(gaps)) * gaps).T)
+        swapped = [_mean((flips * gaps).T) for flips in self._coin_flips()]
+        return float(_mean(gaps)), np.concatenate(swapped)
 
 
 def _mean(values: Floats) -> Floats:

@@ -6,14 +6,12 @@ from typing import Any
 
 from entscore.io.columns import list_names, simplify
 from entscore.io.fields import Fields, is_missing
-from entscore.support.notes import Notes
-from entscore.support.text import quoted
+from entscore.support.spelling import option
+from entscore.support.text import quoted, tidy
 
-_WHO = "(?:rater|annotator|worker|judge)"
-_ANY_RATER = re.compile(rf"{_WHO}(?:[a-z]|\d+)")
-_RATERS_NAME = re.compile(rf"{_WHO}(?:id|name)?")
-_RATER_SUFFIX = re.compile(rf"{_WHO}?[a-z]?\d*")
-_SUMMARIES = re.compile("mean|avg|average|median|majority|std|comment|note")
+_RATERS_NAME = re.compile(
+    r"(?:rater|annotator|worker|judge|participant|respondent|evaluator)(?:id|name)?"
+)
 _NOT_RATED = ("", "na", "n/a", "nan", "null", "none", "-")
 
 
@@ -21,46 +19,31 @@ def is_unrated(value: Any) -> bool:
     return is_missing(value) or (isinstance(value, str) and value.strip().lower() in _NOT_RATED)
 
 
-def rater_columns(
-    fields: Fields, aspect: str, chosen: Sequence[str], scores: Sequence[str], notes: Notes
-) -> list[str]:
-    taken = {*scores, *(name for names in fields.layout.values() for name in names)}
-    names = {name: simplify(name) for name in fields.row.values if name not in taken}
-    if chosen:
-        return [name for name, simple in names.items() if simple in set(map(simplify, chosen))]
-    if "ratings" in fields.layout:
-        return []
-    wanted = simplify(aspect)
-    rest = {
-        name: simple.replace(wanted, "", 1) for name, simple in names.items() if wanted in simple
-    }
-    if evident := (
-        [name for name, who in rest.items() if who and _RATER_SUFFIX.fullmatch(who)]
-        or [name for name, who in rest.items() if not who]
-        or [name for name, simple in names.items() if _ANY_RATER.fullmatch(simple)]
-    ):
-        return evident
-    guessed = [name for name, who in rest.items() if not _SUMMARIES.search(who)] or [
-        name for name, simple in names.items() if re.fullmatch(r"r\d+", simple)
-    ]
-    if guessed:
-        notes.add(f"{list_names(guessed)}: taken for the raters. If not, name them with --raters.")
-    return guessed
+def columns_naming_raters(names: Sequence[str]) -> list[str]:
+    """Columns that say who rated. `judge` comes last, since it may name or be a model's score."""
+    found = [name for name in names if _RATERS_NAME.fullmatch(simplify(name))]
+    return sorted(found, key=lambda name: simplify(name).startswith("judge"))
 
 
-def rater_of(fields: Fields) -> str:
-    """Who rated, in a file with a row for each rater."""
-    named = (v for k, v in fields.row.values.items() if _RATERS_NAME.fullmatch(simplify(k)))
-    return str(next(named, ""))
+def raters_by_row(rows: Sequence[Fields], column: str) -> list[str]:
+    """Who rated each row, however it was spelled there: "Ann" and "ann", or 7 and 7.0."""
+    spellings: dict[str, str] = {}
+    names = []
+    for value in (row.row.values.get(column) for row in rows):
+        name = "" if is_missing(value) else tidy(str(value))
+        names.append(spellings.setdefault(name.casefold().removesuffix(".0"), name))
+    return names
 
 
-def looks_like_ratings(name: str, raters: Sequence[str], aspect: str) -> bool:
-    """Whether a column is another aspect's, or a summary, and so not a metric of the user's."""
-    simple, wanted = simplify(name), simplify(aspect)
-    suffixes = {simplify(rater).replace(wanted, "", 1) for rater in raters} - {""}
-    is_summary = simple == wanted or (wanted in simple and bool(_SUMMARIES.search(simple)))
-    has_twin = any(simple.endswith(who) or simple.startswith(who) for who in suffixes)
-    return is_summary or bool(_RATERS_NAME.fullmatch(simple)) or has_twin
+def has_named_raters(fields: Fields, aspect: str, columns: Sequence[str]) -> bool:
+    """Whether a row's ratings are by rater, unlike those of a list or of a lone column."""
+    if columns or "ratings" not in fields.layout:
+        return len(columns) > 1
+    given = fields.value("ratings")
+    return isinstance(given, dict) and (
+        _is_by_rater(fields)
+        or any(isinstance(v, dict) for k, v in given.items() if simplify(k) == simplify(aspect))
+    )
 
 
 def raw_ratings(fields: Fields, aspect: str, columns: Sequence[str]) -> dict[str, Any] | None:
@@ -81,7 +64,7 @@ def aspects_of(fields: Fields) -> dict[str, dict[str, Any]]:
         return {}
     if not isinstance(given, dict):
         raise fields.error(f"ratings must be {{aspect: [one a rater]}}, not {quoted(given)}.")
-    if simplify(fields.layout["ratings"][0]) != "annotations":
+    if not _is_by_rater(fields):
         return {name: _by_rater(value) for name, value in given.items() if value is not None}
     by_aspect: dict[str, dict[str, Any]] = {}
     for rater, values in given.items():
@@ -100,11 +83,16 @@ def no_such_aspect(rows: Sequence[Fields], aspect: str) -> Exception:
     return rows[0].error(
         f"no ratings of {quoted(aspect)}. "
         + (
-            f"Choose --aspect from {list_names(known)}."
+            f"Choose {option('aspect')} from {list_names(known)}."
             if known
-            else f"Name the raters' columns with --raters, from {list_names(rows[0].row.values)}."
+            else f"Name the raters' columns with {option('raters')}, "
+            f"from {list_names(rows[0].row.values)}."
         )
     )
+
+
+def _is_by_rater(fields: Fields) -> bool:
+    return simplify(fields.layout["ratings"][0]) == "annotations"
 
 
 def _by_rater(value: Any) -> dict[str, Any]:

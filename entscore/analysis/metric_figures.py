@@ -1,0 +1,96 @@
+"""Scores against ratings or verdicts: each metric's figures, with intervals and tests."""
+
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from entscore.analysis.rating_table import RatingTable
+from entscore.metrics.base import ratio
+from entscore.scoring.comparison import Resampling
+from entscore.stats.arrays import Floats
+from entscore.stats.correlation import COEFFICIENTS, correlations, independent_p, varies, williams_p
+from entscore.stats.levels import ItemLevel, StoryLevel, SystemLevel
+from entscore.stats.resampling import bootstrap_totals, interval, two_sided_p
+
+
+def coefficients(
+    scores: dict[str, Floats], rated: RatingTable, level_name: str, options: Resampling
+) -> dict[str, Any]:
+    draws, ratings = (options.resamples, options.seed), rated.combined
+    is_within = level_name == "story"
+    if level_name == "system":
+        level: ItemLevel = SystemLevel(ratings, rated.stories, rated.systems, *draws)
+    else:
+        level = (StoryLevel if is_within else ItemLevel)(ratings, rated.stories, *draws)
+    table = np.array(list(scores.values()))
+    values, resampled, null = level.value(table), level.resampled(table), level.under_null(table)
+    points, targets = level.points(table), level.points(ratings)
+    metrics: dict[str, Any] = {}
+    for row, name in enumerate(scores):
+        metrics[name] = {}
+        for column, kind in enumerate(COEFFICIENTS):
+            value = values[row, column]
+            cell: dict[str, Any] = interval(value, resampled[:, row, column])._asdict()
+            cell["p"] = two_sided_p(value, null[:, row, column]) if np.isfinite(value) else np.nan
+            cell["p_independent"] = (
+                np.nan if is_within else independent_p(kind, points[row], targets)
+            )
+            if isinstance(level, StoryLevel):
+                cell["stories"] = int(np.isfinite(level.by_story(table[[row]], ["pearson"])).sum())
+            if np.isnan(value):
+                cell["undefined"] = _why_undefined(points[row], targets, level_name)
+            metrics[name][kind] = cell
+    names = list(scores)
+    ranked = [
+        row for row in np.argsort(-values[:, 0], kind="stable") if np.isfinite(values[row, 0])
+    ]
+    comparisons = []
+    for first, second in combinations(ranked, 2):
+        gap, swapped = level.paired(table[[first, second]])
+        between = correlations(points[[first]], points[second], ["pearson"])[0, 0]
+        williams = williams_p(values[first, 0], values[second, 0], between, len(targets))
+        comparisons.append(
+            {
+                "first": names[first],
+                "second": names[second],
+                "difference": gap,
+                "p": two_sided_p(gap, swapped) if np.isfinite(gap) else np.nan,
+                "p_williams": np.nan if is_within else williams,
+            }
+        )
+    return {"metrics": metrics, "comparisons": comparisons}
+
+
+def _why_undefined(scores: Floats, ratings: Floats, level: str) -> str:
+    if len(ratings) < 2:
+        return f"there is only one {'system' if level == 'system' else 'item'}"
+    if not varies(ratings):
+        return "the ratings are constant"
+    if not varies(scores):
+        return "the scores are constant"
+    return "in no story do both the scores and the ratings vary"
+
+
+def accuracies(
+    gaps: dict[str, Floats], rated: RatingTable, tie_margin: float, options: Resampling
+) -> dict[str, Any]:
+    verdicts, groups = rated.combined, rated.stories
+    decided = verdicts != 0
+    results: dict[str, Any] = {}
+    for name, gap in gaps.items():
+        choices = np.sign(gap) * (np.abs(gap) > tie_margin)
+        counted = {
+            "accuracy": (decided * (1 + choices * verdicts) / 2, decided * 1.0),
+            "accuracy_with_ties": ((choices == verdicts) * 1.0, np.ones(len(gap))),
+        }
+        results[name] = {}
+        for kind, columns in counted.items():
+            rows = np.column_stack([np.bincount(groups, c) for c in columns]).astype(float)
+            [totals] = bootstrap_totals([rows], options.resamples, options.seed)
+            pairs = int(rows[:, 1].sum())
+            value = ratio(rows.sum(0, keepdims=True))[0] if pairs else np.nan
+            cell = interval(value, ratio(totals[totals[:, 1] > 0]))._asdict()
+            reason = {} if pairs else {"undefined": "the raters preferred neither in every pair"}
+            results[name][kind] = {**cell, "pairs": pairs, **reason}
+    return {"metrics": results}
