@@ -10,19 +10,20 @@ from entscore.models.loading import load_tokenizer
 from entscore.models.source import find_model
 from entscore.settings import Settings
 from entscore.support.notes import Notes
+from entscore.systems.common import LM
+from entscore.systems.educat import MLM
 from entscore.systems.educat.chain import Chain
+from entscore.systems.educat.editor import Educat
 from entscore.systems.educat.requests import run_together
 from entscore.systems.educat.rules import Rules
-from entscore.systems.educat.system import Educat
-from entscore.systems.generate import DEFAULT_LM, DEFAULT_MLM
 
 _CHAINS, _PLAIN_CHAINS, _PLAIN_STEPS = 32, 6, 4
 
 
 def educat() -> Iterator[Result]:
     """Both edit each story's second sentence, whose context is of the average length."""
-    rules, mlm = Rules(), find_model(DEFAULT_MLM)
-    editor = Educat(rules, find_model(DEFAULT_LM), mlm, Settings(device="cpu"), Notes())
+    rules, mlm = Rules(), find_model(MLM.default)
+    editor = Educat(rules, find_model(LM.default), mlm, Settings(device="cpu"), Notes())
     jobs = []
     for story in stories(_CHAINS):
         first, second, *_ = (editor.encode(f" {text}") for text in story.original_sentences)

@@ -13,9 +13,9 @@ from entscore.models.source import find_model
 from entscore.settings import Settings
 from entscore.support.notes import Notes
 from entscore.systems.educat.chain import Chain
+from entscore.systems.educat.editor import Educat
 from entscore.systems.educat.requests import Fill, Filling, LogProbabilities, Read, run_together
 from entscore.systems.educat.rules import Likelihood, Rules
-from entscore.systems.educat.system import Educat
 
 # A bigram model over two tokens for each context. The last row is for a sentence's first token.
 BIGRAMS = np.log([[[0.3, 0.7], [0.55, 0.45], [0.6, 0.4]], [[0.5, 0.5], [0.35, 0.65], [0.45, 0.55]]])
@@ -57,15 +57,17 @@ def test_the_authors_rules():
     assert [rules.temperature(step) for step in (0, 4, 5, 99)] == [1, 1, 0.95, 0.95**19]
     assert rules.log_acceptance(math.log(0.09), 50, 0) == -math.inf
     assert Rules(formulas="paper").log_acceptance(-3, 1, 5) == pytest.approx(-3 / 0.95 + 1)
-    late_moves = 0
+    assert rules.burn_in == 60
+    late_moves, last_token_edits = 0, set()
     for seed in range(10):
         chain = Chain(rules, (0,), (1,), 9, np.random.default_rng(seed))
         best = finish(chain.run((0, 1, 1, 0)), TOY)
         late = [move.new for move in chain.moves if move.step >= 60]
         late_moves += len(late)
         assert best == (max(late, key=lambda s: s.log_pi).tokens if late else chain.visited[-1])
-        assert all(m.edit == "replace" for m in chain.moves if m.position == len(m.old.tokens) - 1)
+        last_token_edits |= {m.edit for m in chain.moves if m.position == len(m.old.tokens) - 1}
     assert late_moves
+    assert last_token_edits == {"replace"}
 
 
 def test_cgmh_never_reads_the_initial_context():

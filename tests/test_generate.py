@@ -1,9 +1,12 @@
+import re
+
 import pytest
 import torch
 from helpers import read_lines, values, without
+from interruptions import killed_after
 
 from entscore.support.text import split_sentences
-from entscore.systems import journal, zero_shot
+from entscore.systems import sampling
 
 
 @pytest.fixture
@@ -46,29 +49,36 @@ def test_eval_reads_the_output(system, generate, data, cli, tmp_path):
 def test_draws_depend_on_the_seed_and_the_story_alone(system, generate, rows, save):
     together = endings(generate(system, "--limit", 4)[1])
     apart = endings(generate(system, "--data", save(rows[3:0:-1]), "--width", 1)[1])
-    assert apart == {key: together[key] for key in apart}
+    assert apart == dict(list(together.items())[1:])
     assert endings(generate(system, "--limit", 4, "--seed", 1)[1]) != together
 
 
-def test_a_run_resumes(generate, tmp_path, monkeypatch):
-    _, unbroken = generate("educat", "--limit", 4, output="whole.jsonl")
-    real, added = journal.Journal.add, []
-
-    def add(self, output):
-        added.append(output)
-        if len(added) == 3:
-            raise KeyboardInterrupt
-        real(self, output)
-
-    monkeypatch.setattr(journal.Journal, "add", add)
-    assert generate("educat", "--limit", 4)[0].code == 130
+@pytest.mark.parametrize("system", ["zero-shot", "educat"])
+def test_a_run_resumes(system, generate, tmp_path):
+    _, unbroken = generate(system, "--limit", 4, output="whole.jsonl")
+    with killed_after(2):
+        assert generate(system, "--limit", 4)[0].code == 130
     assert not (tmp_path / "out.jsonl").exists()
-    assert journal.Journal(tmp_path / "out.jsonl", "other settings", 0).find(added[0].story) is None
-    with (tmp_path / "out.jsonl.partial-0").open("a") as file:
-        file.write('\n["half a li')
-    run, resumed = generate("educat", "--limit", 4)
+    with killed_after(2):
+        run, resumed = generate(system, "--limit", 4)
     assert "2 of 4 stories are done" in run.err
-    assert (resumed, len(added)) == (unbroken, 5)
+    assert resumed == unbroken
+
+
+@pytest.mark.parametrize("system", ["zero-shot", "educat"])
+def test_a_hosts_autocast_changes_nothing(system, generate):
+    _, alone = generate(system, "--limit", 6)
+    with torch.autocast("cpu", dtype=torch.bfloat16):
+        assert generate(system, "--limit", 6)[1] == alone
+
+
+def test_made_by_names_all_that_decides_the_endings(generate):
+    [row] = generate("cgmh", "--limit", 1, "--seed", 3, "--width", 2)[1]
+    assert re.fullmatch(
+        r"entscore \S+ cgmh seed=3 candidates=0 steps=6 conflict=False coherence=none "
+        r"formulas=code cooling=0.95 precision=fp32 lm=local@\w{12} mlm=local@\w{12}",
+        row["made_by"],
+    )
 
 
 def test_switches(generate, judge):
@@ -78,14 +88,25 @@ def test_switches(generate, judge):
     both_off = endings(ending("educat", "--no-conflict", "--coherence", "none"))
     assert both_off == endings(ending("cgmh")) != endings(ending("educat"))
     assert endings(ending("educat", "--formulas", "paper")) != endings(ending("educat"))
-    assert ending("educat", "--coherence", "entscore", "--judge", judge)[0]["used_judge"]
+    judged = ending("educat", "--coherence", "entscore", "--judge", judge)
+    assert judged[0]["used_judge"]
+    assert " judge=" in judged[0]["made_by"]
     assert not ending("educat")[0]["used_judge"]
+
+
+def test_the_judge_enters_the_target(generate, judge):
+    def edits(*flags):
+        lines = generate("educat", "--limit", 1, "--trace", "--coherence", *flags)[0].err
+        return re.findall(r"log pi .*", lines)
+
+    assert [] != edits("entscore", "--judge", judge) != edits("none")
 
 
 def test_trace(generate):
     run, [row] = generate("cgmh", "--limit", 1, "--trace")
-    lines = run.err.splitlines()
-    assert all(line.startswith("lighthouse sentence ") and "log pi" in line for line in lines)
+    assert "log pi" not in generate("cgmh", "--limit", 1)[0].err
+    lines = [line for line in run.err.splitlines() if "log pi" in line]
+    assert {line.split()[0] for line in lines} == {"lighthouse"}
     assert any(line.split(": ", 2)[2] in row["prediction"] for line in lines)
 
 
@@ -95,6 +116,7 @@ def test_candidates_feed_mbr(system, generate, cli, tmp_path):
     _, rows = generate(system, "--limit", 2, "--candidates", 4)
     assert endings(rows) == endings(plain)
     assert [len(row["candidates"]) for row in rows] == [4, 4]
+    assert any(len(set(row["candidates"])) > 1 for row in rows)
     assert cli("mbr", tmp_path / "out.jsonl", "--output", tmp_path / "mbr.jsonl").code == 0
     for chosen, row in zip(read_lines(tmp_path / "mbr.jsonl"), rows, strict=True):
         assert chosen["prediction"] in row["candidates"]
@@ -106,7 +128,7 @@ def test_zero_shot_stops_at_three_sentences(generate, generators, monkeypatch):
     script = transformers.AutoTokenizer.from_pretrained(generators[0]).encode(
         " One. Two!\nThree. Four. Five."
     )
-    monkeypatch.setattr(zero_shot, "_draw", lambda *_: script.pop(0))
+    monkeypatch.setattr(sampling, "_draw", lambda *_: script.pop(0))
     [row] = generate("zero-shot", "--limit", 1)[1]
     assert split_sentences(row["prediction"]) == ["One.", "Two!", "Three."]
     assert script
@@ -115,8 +137,8 @@ def test_zero_shot_stops_at_three_sentences(generate, generators, monkeypatch):
 def test_zero_shot_is_the_plain_model_when_greedy(generate, generators, rows, monkeypatch):
     import transformers
 
-    monkeypatch.setattr(zero_shot, "TOP_K", 1)
-    monkeypatch.setattr(zero_shot, "MAX_NEW_TOKENS", 8)
+    monkeypatch.setattr(sampling, "TOP_K", 1)
+    monkeypatch.setattr(sampling, "MAX_NEW_TOKENS", 8)
     tokenizer = transformers.AutoTokenizer.from_pretrained(generators[0])
     model = transformers.AutoModelForCausalLM.from_pretrained(generators[0])
     for row in generate("zero-shot", "--limit", 3)[1]:
@@ -129,10 +151,14 @@ def test_zero_shot_is_the_plain_model_when_greedy(generate, generators, rows, mo
         assert row["prediction"] == " ".join(tokenizer.decode(ids[-8:]).split())
 
 
-def test_refusals(generate, rows, save, judge):
+def test_refusals(generate, generators, rows, save, judge):
     assert generate("copy", "--steps", 5)[0].is_refusal("--steps does not apply")
     assert generate("cgmh", "--coherence", "lm")[0].is_refusal("--coherence does not apply")
     assert generate("educat", "--judge", judge)[0].is_refusal("--coherence entscore")
+    assert generate("zero-shot", "--judge", judge)[0].is_refusal("--judge", "uses no judge")
+    assert generate("copy", "--precision", "bf16")[0].is_refusal("--precision")
+    assert generate("educat", "--mlm", generators[0])[0].is_refusal("RoBERTa")
+    assert generate("one-shot")[0].is_refusal("one of copy, zero-shot")
     assert generate("educat", "--lm", judge)[0].is_refusal("GPT-2")
     assert generate("educat", "--data", save(without(rows, "initial")))[0].is_refusal("no initial")
     long = save([{**rows[0], "premise": "It rained. " * 200}])

@@ -1,58 +1,73 @@
 """entscore generate"""
 
+import inspect
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from entscore.cli import options
 from entscore.settings import Settings
 from entscore.support.atomic import check_writable
+from entscore.systems import SYSTEMS
+from entscore.systems.record import Plan, SystemOption
+
+_NAMES = ", ".join(system.name for system in SYSTEMS)
+
+
+def _help(offered: SystemOption) -> str:
+    """The option's own words, then the systems that take it, grouped by their defaults."""
+    takers: dict[Any, list[str]] = {}
+    for system in SYSTEMS:
+        for own in system.options:
+            if own.name == offered.name:
+                takers.setdefault(own.default, []).append(system.name)
+    groups = (
+        ", ".join(names) + f" (default: {'on' if default is True else default})" * bool(default)
+        for default, names in takers.items()
+    )
+    return f"{offered.help} For {'; '.join(groups)}."
+
+
+def _parameter(offered: SystemOption) -> inspect.Parameter:
+    # A switch that is off by default needs no --no- form.
+    flags = [f"--{offered.name.replace('_', '-')}"] if offered.default is False else []
+    flag = typer.Option(*flags, help=_help(offered), metavar=offered.metavar, min=offered.least)
+    annotation = Annotated[offered.kind | None, flag]  # type: ignore[name-defined]
+    return inspect.Parameter(
+        offered.name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+    )
+
+
+def _with_system_options(command: options.Command) -> options.Command:
+    """Put every system's options in the place of the command's last parameter."""
+    *own, _ = inspect.signature(command).parameters.values()
+    offered = {option.name: option for system in SYSTEMS for option in system.options}
+    signature = inspect.Signature([*own, *map(_parameter, offered.values())])
+    command.__signature__ = signature  # type: ignore[attr-defined]
+    return command
 
 
 @options.with_settings(*options.JUDGE_SETTINGS)
+@_with_system_options
 def run(
-    system: Annotated[str, typer.Argument(help="copy, zero-shot, cgmh or educat.")],
+    system: Annotated[str, typer.Argument(help=f"One of {_NAMES}.")],
     output: Annotated[Path, typer.Option(metavar="FILE.jsonl", help="Where the endings go.")],
     settings: Settings,
     data: options.DataOption = None,
     limit: options.LimitOption = None,
     seed: options.SeedOption = 0,
-    candidates: Annotated[
-        int | None, typer.Option(min=1, help="Also write N candidates a story, for `mbr`.")
-    ] = None,
-    lm: Annotated[str | None, typer.Option(help="Default: openai-community/gpt2.")] = None,
-    mlm: Annotated[str | None, typer.Option(help="Default: FacebookAI/roberta-base.")] = None,
-    steps: Annotated[int | None, typer.Option(help="Steps a sentence. Default: 100.")] = None,
-    conflict: Annotated[
-        bool | None, typer.Option(help="Edit where the contexts conflict. Default: on.")
-    ] = None,
-    coherence: Annotated[
-        str | None, typer.Option(metavar="lm|entscore|none", help="Default: lm.")
-    ] = None,
-    formulas: Annotated[
-        str | None, typer.Option(metavar="code|paper", help="Default: the authors' code.")
-    ] = None,
-    width: Annotated[int | None, typer.Option(min=1, help="Texts at once. Default: 64.")] = None,
-    trace: Annotated[bool, typer.Option("--trace", help="Show each accepted edit.")] = False,
+    **flags: Any,
 ) -> None:
     """Rewrite endings with a reference system. Run it again to resume after a kill."""
     from entscore.io.data import Data
     from entscore.support.workers import Workers
-    from entscore.systems.generate import Plan, generate
+    from entscore.systems.generate import check_settings, find_system, generate, with_defaults
 
-    check_writable(output, (data or "",))
-    given = {
-        "candidates": candidates,
-        "lm": lm,
-        "mlm": mlm,
-        "steps": steps,
-        "width": width,
-        "conflict": conflict,
-        "coherence": coherence,
-        "formulas": formulas,
-        "trace": trace or None,
-    }
+    given = {name: value for name, value in flags.items() if value is not None}
+    check_writable(output, (data or "", *(v for v in given.values() if isinstance(v, str))))
     notes, workers = options.terminal_notes(), Workers.launched(settings.device)
-    plan = Plan(system, seed, {k: v for k, v in given.items() if v is not None}, settings)
-    generate(plan, Data(data, notes).stories[:limit], output, workers, notes, options.say)
+    rewriter = find_system(system)
+    plan = Plan(with_defaults(rewriter, given), seed, settings, notes, options.say)
+    check_settings(rewriter, plan)
+    generate(rewriter, plan, Data(data, notes).stories[:limit], output, workers)

@@ -1,0 +1,10 @@
+"""The systems that `entscore generate` runs. Importing them loads no numerical library."""
+
+from entscore.systems import cgmh, copy, educat, zero_shot
+
+SYSTEMS = [
+    copy.SYSTEM,
+    zero_shot.SYSTEM,
+    cgmh.SYSTEM,
+    educat.SYSTEM,
+]

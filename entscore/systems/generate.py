@@ -1,146 +1,111 @@
-"""Running a reference system over stories, into a file."""
+"""Running a system over stories, into a file."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from entscore._version import __version__
 from entscore.errors import InputError
 from entscore.judge.spec import find_judge
-from entscore.models.source import find_model
-from entscore.settings import Settings, check_choice
+from entscore.settings import check_choice
 from entscore.stories import Story
-from entscore.support.atomic import write_json_lines
-from entscore.support.notes import Notes
 from entscore.support.progress import progress
+from entscore.support.spelling import option
 from entscore.support.workers import Workers
-from entscore.systems.educat.rules import Rules
-from entscore.systems.journal import Journal
-from entscore.systems.output import Output, output_row
-
-DEFAULT_LM = "openai-community/gpt2"
-DEFAULT_MLM = "FacebookAI/roberta-base"
-DEFAULT_WIDTH = 64
-_SAMPLING = ("lm", "candidates", "width")
-_EDITING = (*_SAMPLING, "mlm", "steps", "formulas", "trace")
-_OPTIONS = {
-    "copy": (),
-    "zero-shot": _SAMPLING,
-    "cgmh": _EDITING,
-    "educat": (*_EDITING, "conflict", "coherence"),
-}
+from entscore.systems import SYSTEMS
+from entscore.systems.journal import Journal, sole_run
+from entscore.systems.output import FLAWS, Output, output_row
+from entscore.systems.record import Plan, Rewriter
 
 
-@dataclass(frozen=True)
-class Plan:
-    """A system, and the options that were given for it."""
+def find_system(name: str) -> Rewriter:
+    systems = {system.name: system for system in SYSTEMS}
+    check_choice("The system", name, tuple(systems))
+    return systems[name]
 
-    system: str
-    seed: int = 0
-    options: dict[str, Any] = field(default_factory=dict)
-    settings: Settings = field(default_factory=Settings)
 
-    def __post_init__(self) -> None:
-        check_choice("The system", self.system, tuple(_OPTIONS))
-        for name in self.options.keys() - set(_OPTIONS[self.system]):
-            raise InputError(f"--{name} does not apply to {self.system}.")
-        if not self.uses_judge and (self.settings.judge or self.settings.judge_label):
-            raise InputError("--judge applies only with --coherence entscore.")
-        if self.system == "copy":
-            self.settings.refuse_unused(set())
+def with_defaults(system: Rewriter, given: Mapping[str, Any]) -> dict[str, Any]:
+    """A value for each of the system's options. Another system's option is refused."""
+    defaults = {offered.name: offered.default for offered in system.options}
+    for name in sorted(given.keys() - defaults.keys()):
+        raise InputError(f"{option(name)} does not apply to {system.name}.")
+    return {**defaults, **given}
 
-    @property
-    def rules(self) -> Rules | None:
-        if self.system not in ("cgmh", "educat"):
-            return None
-        given = {name: value for name, value in self.options.items() if hasattr(Rules, name)}
-        return (
-            Rules(**given, conflict=False, coherence="none")
-            if self.system == "cgmh"
-            else Rules(**given)
-        )
 
-    @property
-    def uses_judge(self) -> bool:
-        return self.options.get("coherence") == "entscore"
-
-    def describe(self) -> str:
-        """All that decides the output."""
-        parts: dict[str, Any] = {}
-        if self.system != "copy":
-            parts = {"seed": self.seed, "candidates": self.options.get("candidates", 0)}
-            parts.update(
-                asdict(self.rules) if self.rules else {}, precision=self.settings.precision
-            )
-            for name, default in [("lm", DEFAULT_LM), ("mlm", DEFAULT_MLM)][: 1 + bool(self.rules)]:
-                model = find_model(self.options.get(name, default))
-                parts[name] = f"{model.label}@{model.version}"
-        if self.uses_judge:
-            parts["judge"] = find_judge(self.settings.judge, self.settings.judge_label).hash
-        listed = (f"{name}={value}" for name, value in parts.items())
-        return " ".join([f"entscore {__version__} {self.system}", *listed])
+def check_settings(system: Rewriter, plan: Plan) -> None:
+    """A setting is applied or refused, never ignored."""
+    if system.uses_judge(plan):
+        return
+    if plan.settings.judge or plan.settings.judge_label:
+        name = "judge" if plan.settings.judge else "judge_label"
+        raise InputError(f"{option(name)} does not apply: this run of {system.name} uses no judge.")
+    if not system.runs_model(plan):
+        plan.settings.refuse_unused(set())
 
 
 def generate(
-    plan: Plan,
-    stories: Sequence[Story],
-    output: Path,
-    workers: Workers,
-    notes: Notes,
-    tell: Callable[[str], None],
+    system: Rewriter, plan: Plan, stories: Sequence[Story], output: Path, workers: Workers
 ) -> None:
-    _check_stories(plan, stories)
-    made_by = plan.describe()
-    journal, share = Journal(output, made_by, workers.index), workers.share(stories)
-    done = {story: found for story in share if (found := journal.find(story))}
-    if done:
-        tell(f"Resuming: {len(done):,} of {len(share):,} stories are done.")
-    if plan.system == "copy":
-        done = {story: Output(story, story.original_ending) for story in share}
-    if pending := [story for story in share if story not in done]:
+    _check_stories(system, plan, stories)
+    with sole_run(output, workers):
+        made_by, share = _describe(system, plan), workers.share(stories)
         if workers.device:
-            plan = replace(plan, settings=replace(plan.settings, device=workers.device))
-        with progress(plan.system, len(share), "stories", len(done)) as bar:
-            for result in _rewrite(plan, pending, notes, tell, bar.update):
-                journal.add(result)
-                done[result.story] = result
-    rows = workers.gather([output_row(done[story], made_by, plan.uses_judge) for story in share])
-    if workers.is_writer:
-        write_json_lines(output, rows)
-        journal.delete()
+            plan.settings = replace(plan.settings, device=workers.device)
+        journal = Journal(output, made_by, stories, workers.index)
+        results = workers.gather(_finish(system, plan, share, journal))
+        if workers.is_writer:
+            used_judge = system.uses_judge(plan)
+            journal.write_output([output_row(result, made_by, used_judge) for result in results])
+            for path in journal.tidy_up():
+                plan.tell(f"Kept {path.name}, the unfinished work of a run with other settings.")
+            _count_flaws(results, plan)
 
 
-def _check_stories(plan: Plan, stories: Sequence[Story]) -> None:
-    rules = plan.rules
-    needed = ["counterfactual"] * (plan.system != "copy")
-    needed += ["original_ending"] * (plan.system != "zero-shot")
-    needed += ["initial"] * bool(rules and (rules.reads_initial or plan.uses_judge))
+def _check_stories(system: Rewriter, plan: Plan, stories: Sequence[Story]) -> None:
+    needed = system.needs(plan) if callable(system.needs) else system.needs
     for story in stories:
         for name in needed:
             if not getattr(story, name):
-                raise InputError(f"{story.place}: no {name}, which {plan.system} needs. Add it.")
+                raise InputError(f"{story.place}: no {name}, which {system.name} needs. Add it.")
 
 
-def _rewrite(
-    plan: Plan,
-    stories: Sequence[Story],
-    notes: Notes,
-    tell: Callable[[str], None],
-    advance: Callable[[float], None],
-) -> Iterator[Output]:
-    from entscore.systems.educat.system import Educat
-    from entscore.systems.zero_shot import ZeroShot
+def _describe(system: Rewriter, plan: Plan) -> str:
+    parts = dict(system.describe(plan))
+    if system.uses_judge(plan):
+        parts["judge"] = find_judge(plan.settings.judge, plan.settings.judge_label).hash
+    listed = (f"{name}={value}" for name, value in parts.items())
+    return " ".join([f"entscore {__version__} {system.name}", *listed])
 
-    option = plan.options.get
-    lm = find_model(option("lm", DEFAULT_LM))
-    job = (stories, plan.seed, option("candidates", 0), option("width", DEFAULT_WIDTH))
-    if plan.rules is None:
-        for output in ZeroShot(lm, plan.settings).rewrite(*job):
-            advance(1)
-            yield output
-    else:
-        editor = Educat(
-            plan.rules, lm, find_model(option("mlm", DEFAULT_MLM)), plan.settings, notes
-        )
-        yield from editor.rewrite(*job, advance, tell if option("trace") else None)
+
+def _finish(
+    system: Rewriter, plan: Plan, stories: Sequence[Story], journal: Journal
+) -> list[Output]:
+    """Each story's output, in order: from the journal, or else from the system."""
+    done = {story: found for story in stories if (found := journal.find(story))}
+    if done:
+        plan.tell(f"Resuming: {len(done):,} of {len(stories):,} stories are done.")
+    # No system can read the references, because none is given them.
+    pending = {replace(story, references=()): story for story in stories if story not in done}
+    if pending:
+        with progress(system.name, len(stories), "stories", len(done)) as bar:
+            plan.advance = bar.update
+            for result in system.rewrite(list(pending), plan):
+                story = pending.pop(result.story)
+                done[story] = result._replace(story=story)
+                journal.add(done[story])
+                bar.update(max(len(done) - bar.n, 0))
+    for story in pending:
+        raise InputError(f"{story.place}: {system.name} gave no ending for this story.")
+    return [done[story] for story in stories]
+
+
+def _count_flaws(results: Sequence[Output], plan: Plan) -> None:
+    counts = Counter(status for result in results for status in result.statuses)
+    for status, wording in FLAWS.items():
+        if counts[status]:
+            plan.notes.add(
+                f"{counts[status]:,} of {counts.total():,} replies {wording}. "
+                f'The output marks them "{status}".'
+            )

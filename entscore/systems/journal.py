@@ -1,50 +1,123 @@
 """Finished stories, kept beside the output until all are done, so that a killed run can go on."""
 
 import json
+import math
 import os
+import re
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from entscore.errors import InputError
 from entscore.stories import Story
-from entscore.support.hashing import digest
+from entscore.support.atomic import sole_writer, write_json_lines
+from entscore.support.hashing import SHORT, digest
+from entscore.support.workers import Workers
 from entscore.systems.output import Output
+
+# Each line reaches the operating system at once, which covers a kill. Only a power cut needs more.
+_SECONDS_BETWEEN_SYNCS = 1
+
+
+@contextmanager
+def sole_run(output: Path, workers: Workers) -> Iterator[None]:
+    """Refuse a second run on one output."""
+    if _is_stream(output) or not workers.is_writer:
+        yield
+        return
+    target = output.resolve()
+    lock = target.with_name(f".{target.name}.lock")
+    with sole_writer(output, lock):
+        try:
+            yield
+        finally:
+            # Deleted while still held: filelock then turns down a lock on the deleted file.
+            with suppress(OSError):
+                lock.unlink()
 
 
 class Journal:
-    """Each worker appends to a file of its own. Lines that other settings wrote are never used."""
+    """Each worker of each run appends to a file of its own. A pipe gets no journal."""
 
-    def __init__(self, output: Path, settings: str, worker: int) -> None:
-        self._prefix, self._settings = f"{output.name}.partial-", settings
-        self._path = output.with_name(f"{self._prefix}{worker}")
-        self._finished: dict[str, tuple[str, list[str]]] = {}
-        for path in self._files():
-            for line in path.read_bytes().splitlines():
-                try:
-                    key, prediction, candidates = json.loads(line)
-                except (ValueError, TypeError):
-                    continue  # A kill can leave half a line.
-                self._finished[key] = prediction, candidates
+    def __init__(self, output: Path, made_by: str, stories: Sequence[Story], worker: int) -> None:
+        self._output, self._made_by, self._target = output, made_by, output.resolve()
+        self._keys = set(map(self._key, stories))
+        self._own_prefix = f"{self._target.name}.partial-{digest(sorted(self._keys))[:SHORT]}-"
+        self._path = self._target.with_name(f"{self._own_prefix}{worker}")
+        self._is_kept, self._synced = not _is_stream(output), -math.inf
+        self._finished = {key: rest for path in self._files() for key, rest in _read(path).items()}
 
     def find(self, story: Story) -> Output | None:
         found = self._finished.get(self._key(story))
-        return Output(story, found[0], tuple(found[1])) if found else None
+        return Output(story, found[0], *map(tuple, found[1:])) if found else None
 
     def add(self, output: Output) -> None:
-        line = json.dumps([self._key(output.story), output.prediction, output.candidates])
+        if not self._is_kept:
+            return
+        line = json.dumps([self._key(output.story), *output[1:]])
         try:
             with self._path.open("a", encoding="utf-8") as file:
                 file.write(f"\n{line}")
                 file.flush()
-                os.fsync(file.fileno())
+                if time.monotonic() - self._synced > _SECONDS_BETWEEN_SYNCS:
+                    os.fsync(file.fileno())
+                    self._synced = time.monotonic()
         except OSError as error:
-            raise InputError(f"{self._path}: cannot write here: {error.strerror}.") from error
+            raise self._unwritable(self._path, error) from error
 
-    def delete(self) -> None:
+    def write_output(self, rows: Sequence[object]) -> None:
+        try:
+            write_json_lines(self._output, rows)
+        except OSError as error:
+            raise self._unwritable(self._output, error) from error
+        except InputError as error:
+            # Its advice is to choose another path, where this journal would not be found.
+            if isinstance(error.__cause__, OSError):
+                raise self._unwritable(self._output, error.__cause__) from error
+            raise
+
+    def tidy_up(self) -> list[Path]:
+        """Delete each journal whose work is all in the output. Returns those that hold more."""
+        kept = []
         for path in self._files():
-            path.unlink()
+            keys = _read(path).keys()
+            if keys - self._keys:
+                kept.append(path)
+            elif keys or path.name.startswith(self._own_prefix):
+                with suppress(OSError):
+                    path.unlink()
+        return kept
 
     def _files(self) -> list[Path]:
-        return [path for path in self._path.parent.iterdir() if path.name.startswith(self._prefix)]
+        if not self._is_kept:
+            return []
+        name = re.compile(rf"{re.escape(self._target.name)}\.partial-([0-9a-f]{{{SHORT}}}-)?\d+")
+        return sorted(path for path in self._target.parent.iterdir() if name.fullmatch(path.name))
 
     def _key(self, story: Story) -> str:
-        return digest([self._settings, story.context, story.initial, story.original_sentences])
+        return digest([self._made_by, story.context, story.initial, story.original_sentences])
+
+    def _unwritable(self, path: Path, error: OSError) -> InputError:
+        advice = " Fix that and run the same command again: the finished stories are kept."
+        return InputError(f"{path}: cannot write here: {error.strerror}.{advice * self._is_kept}")
+
+
+def _read(path: Path) -> dict[str, list[Any]]:
+    """For each story's key, the fields of its Output after the story."""
+    try:
+        lines = path.read_bytes().splitlines()
+    except OSError:
+        return {}
+    finished = {}
+    for line in lines:
+        with suppress(ValueError):  # A kill can leave half a line.
+            match json.loads(line):
+                case [str(key), str(prediction), list(candidates), *rest]:
+                    finished[key] = [prediction, candidates, *rest]
+    return finished
+
+
+def _is_stream(path: Path) -> bool:
+    return path.exists() and not path.is_file()

@@ -1,22 +1,30 @@
 """What a system makes of a story, and its row in an output file."""
 
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from entscore.stories import Story
 from entscore.support.hashing import derive_seed
+
+if TYPE_CHECKING:
+    from numpy.random import Generator
+
+# The statuses of a prompted model's reply, other than "ok".
+FLAWS = {"cut_off": "were cut off", "refused": "were refusals", "empty": "were empty"}
 
 
 class Output(NamedTuple):
     story: Story
     prediction: str
     candidates: tuple[str, ...] = ()
+    # Of a prompted model: each reply's status, the prediction's first.
+    statuses: tuple[str, ...] = ()
 
 
-def story_rng(seed: int, story: Story, sample: int = 0) -> np.random.Generator:
+def story_rng(seed: int, story: Story, sample: int = 0) -> "Generator":
     """Draws that depend on the seed and the story, and not on its neighbours."""
-    return np.random.default_rng(derive_seed(seed, story.context, story.original_ending, sample))
+    from numpy.random import default_rng
+
+    return default_rng(derive_seed(seed, story.context, story.original_ending, sample))
 
 
 def output_row(output: Output, made_by: str, used_judge: bool) -> dict[str, Any]:
@@ -29,6 +37,8 @@ def output_row(output: Output, made_by: str, used_judge: bool) -> dict[str, Any]
         "original_ending": story.original_ending,
         "references": story.references,
         "candidates": output.candidates,
+        "status": output.statuses[0] if output.statuses else "",
+        "candidate_statuses": output.statuses if output.candidates else (),
     }
     return {
         "prediction": output.prediction,

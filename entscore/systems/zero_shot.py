@@ -1,102 +1,36 @@
-"""A language model continues the premise and the counterfactual for three sentences."""
+"""A language model continues the premise and the counterfactual, and never sees the ending."""
 
-import inspect
 from collections.abc import Iterator, Sequence
+from typing import Any
 
-import numpy as np
-import torch
-
-from entscore.errors import InputError
-from entscore.models.loading import load_tokenizer, load_whole_model
-from entscore.models.source import ModelSource
-from entscore.models.tokens import length_limit
-from entscore.settings import Settings
+from entscore.models.source import find_model
 from entscore.stories import Story
-from entscore.support.text import split_sentences, tidy
-from entscore.systems.output import Output, story_rng
-
-SENTENCES = 3
-MAX_NEW_TOKENS = 96
-TOP_K = 40
-TEMPERATURE = 0.7
+from entscore.systems.common import CANDIDATES, LM, WIDTH, describe_model
+from entscore.systems.output import Output
+from entscore.systems.record import Plan, Rewriter
 
 
-class ZeroShot:
-    def __init__(self, lm: ModelSource, settings: Settings) -> None:
-        self._tokenizer = load_tokenizer(lm)
-        self._network = load_whole_model("AutoModelForCausalLM", lm, settings)
-        self._room = length_limit(self._tokenizer, self._network.config) - MAX_NEW_TOKENS
-        # transformers renamed this within version 5.
-        takes = inspect.signature(self._network.forward).parameters
-        self._cache_name = "cache" if "cache" in takes else "past_key_values"
+def _rewrite(stories: Sequence[Story], plan: Plan) -> Iterator[Output]:
+    from entscore.systems.sampling import Sampler
 
-    def rewrite(
-        self, stories: Sequence[Story], seed: int, candidates: int, width: int
-    ) -> Iterator[Output]:
-        samples = max(candidates, 1)
-        prompts = sorted(((self._prompt(s), s) for s in stories), key=lambda pair: len(pair[0]))
-        jobs = [(ids, story, sample) for ids, story in prompts for sample in range(samples)]
-        endings: list[str] = []
-        for start in range(0, len(jobs), width):
-            batch = jobs[start : start + width]
-            rngs = [story_rng(seed, story, sample) for _, story, sample in batch]
-            texts = self._sample([ids for ids, _, _ in batch], rngs)
-            for (_, story, _), text in zip(batch, texts, strict=True):
-                endings.append(text)
-                if len(endings) == samples:
-                    yield Output(story, endings[0], tuple(endings[:candidates]))
-                    endings = []
-
-    def _prompt(self, story: Story) -> list[int]:
-        ids = self._tokenizer.encode(
-            story.context, add_special_tokens=False, split_special_tokens=True
-        )
-        if len(ids) >= self._room:
-            raise InputError(f"{story.place}: the context is too long for the language model.")
-        start = self._tokenizer.bos_token_id
-        return ids if start is None else [start, *ids]
-
-    @torch.inference_mode()
-    def _sample(self, prompts: list[list[int]], rngs: list[np.random.Generator]) -> list[str]:
-        device, longest = self._network.device, max(map(len, prompts))
-        ids = torch.tensor([[0] * (longest - len(p)) + p for p in prompts], device=device)
-        mask = torch.tensor(
-            [[0] * (longest - len(p)) + [1] * len(p) for p in prompts], device=device
-        )
-        written: list[list[int]] = [[] for _ in prompts]
-        active, cache = list(range(len(prompts))), None
-        for _ in range(MAX_NEW_TOKENS):
-            result = self._network(
-                input_ids=ids,
-                attention_mask=mask,
-                position_ids=(mask.cumsum(1) - 1).clamp(min=0)[:, -ids.shape[1] :],
-                use_cache=True,
-                logits_to_keep=1,
-                **{self._cache_name: cache},
-            )
-            for row, logits in zip(active, result.logits[:, -1].float().cpu(), strict=True):
-                written[row].append(_draw(logits, rngs[row]))
-            going = [i for i, row in enumerate(active) if not self._is_finished(written[row])]
-            if not going:
-                break
-            cache = result[self._cache_name]
-            if len(going) < len(active):
-                cache.batch_select_indices(torch.tensor(going, device=device))
-            active = [active[index] for index in going]
-            ids = torch.tensor([written[row][-1:] for row in active], device=device)
-            mask = torch.cat([mask[going], torch.ones_like(ids)], 1)
-        return [" ".join(self._sentences(tokens)[:SENTENCES]) for tokens in written]
-
-    def _sentences(self, tokens: list[int]) -> list[str]:
-        return split_sentences(tidy(self._tokenizer.decode(tokens, skip_special_tokens=True)))
-
-    def _is_finished(self, tokens: list[int]) -> bool:
-        return (
-            tokens[-1] == self._tokenizer.eos_token_id or len(self._sentences(tokens)) > SENTENCES
-        )
+    sampler = Sampler(find_model(plan.options["lm"]), plan.settings)
+    return sampler.rewrite(stories, plan.seed, plan.options["candidates"], plan.options["width"])
 
 
-def _draw(logits: torch.Tensor, rng: np.random.Generator) -> int:
-    # In order of id, so that a near tie in the last digits cannot reorder the draw.
-    top = logits.topk(min(TOP_K, len(logits))).indices.sort().values
-    return int(rng.choice(top.numpy(), p=(logits[top].double() / TEMPERATURE).softmax(0).numpy()))
+def _describe(plan: Plan) -> dict[str, Any]:
+    return {
+        "seed": plan.seed,
+        "candidates": plan.options["candidates"],
+        "precision": plan.settings.precision,
+        "lm": describe_model(plan.options["lm"]),
+    }
+
+
+SYSTEM = Rewriter(
+    "zero-shot",
+    _rewrite,
+    needs=["counterfactual"],
+    options=[LM, CANDIDATES, WIDTH],
+    describe=_describe,
+    runs_model=lambda plan: True,
+)

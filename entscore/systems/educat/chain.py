@@ -63,7 +63,7 @@ class Chain:
         self.moves: list[Move] = []
         self.visited: list[Ids] = []
 
-    def run(self, tokens: Ids, after_step: Callable[[], None] = lambda: None) -> Asking[Ids]:
+    def run(self, tokens: Ids, after_step: Callable[[], object] = lambda: None) -> Asking[Ids]:
         """The best sentence that was accepted after burn-in, or else the last."""
         state = yield from self.state(tokens)
         self._memories = list(self._proposed_memories)

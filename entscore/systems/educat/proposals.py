@@ -7,7 +7,9 @@ import torch
 
 from entscore.errors import InputError
 from entscore.models.batching import batches
+from entscore.models.host import isolated
 from entscore.models.packed import Tokens, hidden_at
+from entscore.support.spelling import option
 from entscore.systems.educat.requests import Fill, Filling
 from entscore.systems.educat.rules import TOP_K
 
@@ -23,13 +25,14 @@ class ProposalModel:
         self._translated[lm_tokenizer.eos_token_id] = tokenizer.cls_token_id
         if None in self._translated.values():
             raise InputError(
-                "--lm and --mlm must share their byte-pair pieces, as GPT-2 and RoBERTa do."
+                f"{option('lm')} and {option('mlm')} must share their byte-pair pieces, "
+                "as GPT-2 and RoBERTa do."
             )
         allowed = [index for piece, index in pieces if piece not in specials]
         self._allowed = torch.tensor(allowed)
         self._columns = torch.tensor([self._translated[index] for index in allowed])
 
-    @torch.inference_mode()
+    @isolated()
     def fill(self, requests: Sequence[Fill]) -> list[Filling]:
         texts = [self._masked(request) for request in requests]
         states: dict[int, torch.Tensor] = {}

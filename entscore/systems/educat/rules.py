@@ -9,6 +9,7 @@ from scipy.special import log_expit, softmax
 
 from entscore.settings import check_choice, check_count
 from entscore.stats.arrays import Floats
+from entscore.support.spelling import option
 
 TOP_K = 100
 _LEAST_RATIO = math.log(0.1)
@@ -34,9 +35,9 @@ class Rules:
     cooling: float = 0.95
 
     def __post_init__(self) -> None:
-        check_count("--steps", self.steps)
-        check_choice("--coherence", self.coherence, ("lm", "entscore", "none"))
-        check_choice("--formulas", self.formulas, ("code", "paper"))
+        check_count(option("steps"), self.steps)
+        check_choice(option("coherence"), self.coherence, ("lm", "entscore", "none"))
+        check_choice(option("formulas"), self.formulas, ("code", "paper"))
 
     @property
     def is_exact(self) -> bool:

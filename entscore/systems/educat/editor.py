@@ -14,6 +14,7 @@ from entscore.models.tokens import length_limit
 from entscore.settings import Settings
 from entscore.stories import Story
 from entscore.support.notes import Notes
+from entscore.support.spelling import option
 from entscore.support.text import tidy
 from entscore.systems.educat.chain import Chain, Move
 from entscore.systems.educat.fluency import FluencyModel
@@ -28,6 +29,7 @@ from entscore.systems.educat.requests import (
     run_together,
 )
 from entscore.systems.educat.rules import Rules
+from entscore.systems.gpt2 import check_gpt2
 from entscore.systems.output import Output, story_rng
 
 _LEAST_CHANCE = 1e-9
@@ -37,12 +39,9 @@ class Educat:
     def __init__(
         self, rules: Rules, lm: ModelSource, mlm: ModelSource, settings: Settings, notes: Notes
     ) -> None:
-        if (lm.config.get("model_type"), mlm.config.get("model_type")) != ("gpt2", "roberta"):
-            raise InputError("Editing needs a GPT-2 of any size as --lm, and a RoBERTa as --mlm.")
-        if lm.config.get("scale_attn_by_inverse_layer_idx") or not lm.config.get(
-            "scale_attn_weights", True
-        ):
-            raise InputError(f"{lm.name} scales its attention unlike GPT-2. Choose another --lm.")
+        check_gpt2(lm)
+        if mlm.config.get("model_type") != "roberta":
+            raise InputError(f"{mlm.name}: editing needs a RoBERTa as {option('mlm')}.")
         self._rules, self._notes = rules, notes
         self.tokenizer, masked_tokenizer = load_tokenizer(lm), load_tokenizer(mlm)
         self.lm = load_whole_model("AutoModelForCausalLM", lm, settings)
@@ -65,7 +64,7 @@ class Educat:
         seed: int,
         candidates: int,
         width: int,
-        advance: Callable[[float], None],
+        advance: Callable[[float], object],
         trace: Callable[[str], None] | None = None,
     ) -> Iterator[Output]:
         for story in stories:
@@ -94,7 +93,7 @@ class Educat:
         story: Story,
         seed: int,
         candidates: int,
-        advance: Callable[[float], None],
+        advance: Callable[[float], object],
         trace: Callable[[str], None] | None,
     ) -> Asking[Output]:
         rules, rng, start = self._rules, story_rng(seed, story), (self.tokenizer.eos_token_id,)
