@@ -18,6 +18,7 @@ from entscore.cli import (
     generate,
     leaderboard,
     mbr,
+    study,
     train,
 )
 from entscore.cli.options import new_app, say
@@ -33,6 +34,7 @@ app.command("generate")(generate.run)
 app.command("mbr")(mbr.run)
 app.command("train")(train.run)
 app.command("audit")(audit.run)
+app.add_typer(study.app, name="study")
 app.add_typer(leaderboard.app, name="leaderboard")
 app.add_typer(data.app, name="data")
 app.add_typer(cache.app, name="cache")

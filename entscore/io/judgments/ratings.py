@@ -12,11 +12,17 @@ from entscore.support.text import quoted, tidy
 _RATERS_NAME = re.compile(
     r"(?:rater|annotator|worker|judge|participant|respondent|evaluator)(?:id|name)?"
 )
+_VOTES = {"a": 1.0, "b": -1.0, "both": 0.0, "tie": 0.0, "neither": 0.0}
 _NOT_RATED = ("", "na", "n/a", "nan", "null", "none", "-")
 
 
 def is_unrated(value: Any) -> bool:
     return is_missing(value) or (isinstance(value, str) and value.strip().lower() in _NOT_RATED)
+
+
+def as_vote(value: Any) -> float | None:
+    """1 for A, -1 for B, 0 for both; otherwise None."""
+    return _VOTES.get(simplify(str(value)))
 
 
 def columns_naming_raters(names: Sequence[str]) -> list[str]:

@@ -18,7 +18,6 @@ from entscore.support.notes import Notes
 from entscore.support.spelling import option
 from entscore.support.text import quoted
 
-_VOTES = {"a": 1.0, "b": -1.0, "both": 0.0, "tie": 0.0, "neither": 0.0}
 # Columns that number things, and so are no metric.
 _COUNTER = re.compile(
     r"(?:item|row|line|story|example|sample|question|pair|task|hit|trial|batch|run|epoch|seed|step"
@@ -43,8 +42,9 @@ def read_judgments(rated: RatedSet, notes: Notes) -> list[Judgment]:
     rows = [Fields(row, columns, notes) for row in read_rows(locate(rated.source), columns)]
     data.check_columns_used()
     rows = [row for row in rows if _is_about(row, rated.aspect)] or _no_rows(rows, rated.aspect)
-    fields = {field: names for row in reversed(rows) for field, names in row.layout.items()}
-    taken = {name for row in rows for names in row.layout.values() for name in names}
+    # Runs are told apart only in predictions.
+    layouts = [(f, names) for row in rows for f, names in row.layout.items() if f != "run"]
+    fields, taken = dict(layouts), {name for _, names in layouts for name in names}
     free = [n for n in dict.fromkeys(n for row in rows for n in row.row.values) if n not in taken]
     raters, off_scale = _rater_columns(rows, free, rated, notes)
     own_raters = [_present(raters, row, rated) for row in rows]
@@ -76,11 +76,6 @@ def read_judgments(rated: RatedSet, notes: Notes) -> list[Judgment]:
     if all(row.story().context for row in rows):
         data.holds_all(judgment.story for judgment in judgments)
     return as_items(judgments, rated.scores is not None, notes)
-
-
-def as_vote(value: Any) -> float | None:
-    """1 for A, -1 for B, 0 for both; otherwise None."""
-    return _VOTES.get(simplify(str(value)))
 
 
 def _is_about(row: Fields, aspect: str) -> bool:
@@ -119,7 +114,7 @@ def _parsed(row: Fields, given: dict[str, Any], is_paired: bool) -> dict[str, fl
     for rater, value in given.items():
         if ratings.is_unrated(value):
             continue
-        number = as_vote(value) if is_paired else as_number(value)
+        number = ratings.as_vote(value) if is_paired else as_number(value)
         if number is None:
             wanted = "A, B or both" if is_paired else "a number"
             raise row.error(

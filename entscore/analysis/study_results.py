@@ -1,0 +1,154 @@
+"""A human study's returned sheets to its results: systems, agreement, and the metrics."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from entscore.analysis.correlation import Study, item_scores, without_nan
+from entscore.analysis.rating_table import RatingTable
+from entscore.io.judgments.rated_items import Judgment, with_references
+from entscore.io.judgments.sheets import Returned, read_sheets
+from entscore.io.judgments.study_key import KEY_FILE, SheetItem, StudyKey, read_key
+from entscore.scoring.comparison import Resampling
+from entscore.scoring.scorer import Scorer
+from entscore.stats.arrays import Floats
+from entscore.stats.means import mean_over_stories, sign_flip_p
+from entscore.stats.resampling import holm
+from entscore.support.notes import Notes
+from entscore.support.spelling import option
+
+SCHEMA = 1
+OUTCOMES = {"win": 1, "tie": 0, "loss": -1}
+_SIGNIFICANT = 0.05
+# Each rater's answer to each item. A pair's systems are in the key's order, and 1 is the first.
+Answers = dict[SheetItem, dict[str, float]]
+
+
+@dataclass(frozen=True)
+class StudyResults:
+    """The JSON result, and the metrics' titles."""
+
+    result: dict[str, Any]
+    titles: dict[str, str]
+
+
+def analyse_study(folder: Path, scorer: Scorer, study: Study, notes: Notes) -> StudyResults:
+    key = read_key(folder)
+    is_paired = key.design == "pairs"
+    study.refuse_unused(is_paired)
+    returned = read_sheets(folder, key, notes)
+    items = _items(key, folder / KEY_FILE, notes)
+    scored = {item: judgment for item, judgment in items.items() if judgment.is_scored}
+    stories = tuple(judgment.story for judgment in scored.values())
+    metrics = scorer.computable(stories, notes, insist=True) if scored else []
+    described = study.describe(is_paired, design=key.design)
+    described["test"] = {"paired": "sign-flip", "correction": "holm"}
+    signature = scorer.signature(stories, metrics, described)
+    # All items are scored at once, whichever aspects they were rated on.
+    scores = item_scores(list(scored.values()), scorer, metrics, notes) if metrics else {}
+    aspects = {}
+    for aspect, question in key.aspects.items():
+        answers = _answers(key, returned, aspect)
+        rated = {i: replace(j, ratings=answers[i]) for i, j in items.items() if i in answers}
+        if not rated:
+            notes.add(f"Left out the aspect {aspect}, on which nobody answered.")
+            continue
+        table = RatingTable(list(rated.values()), study.combination(is_paired))
+        table.note_few_stories(notes)
+        aspects[aspect] = {
+            "question": question,
+            "items": len(rated),
+            "stories": table.story_count,
+            "answers": sum(map(len, answers.values())),
+            **_system_figures(key.systems, list(rated), table, study.resampling, notes),
+            "agreement": table.agreement(study.resampling),
+            "metrics": {},
+        }
+        if scores and (both := [rated[item] for item in scored if item in rated]):
+            own = {name: each[[item in rated for item in scored]] for name, each in scores.items()}
+            aspects[aspect] |= study.figures(own, RatingTable(both, study.combination(is_paired)))
+    result = {
+        "schema": SCHEMA,
+        "signature": str(signature),
+        "kind": "preferences" if is_paired else "ratings",
+        "scale": key.scale,
+        "level": study.level,
+        "combine": study.combination(is_paired),
+        "systems": key.systems,
+        "raters": {r: {"answers": len(s.answers), "files": s.files} for r, s in returned.items()},
+        "aspects": aspects,
+        "warnings": notes.messages,
+    }
+    return StudyResults(without_nan(result), {name: scorer.titles[name] for name in metrics})
+
+
+def _in_order(item: SheetItem, key: StudyKey) -> SheetItem:
+    return SheetItem(story=item.story, systems=tuple(sorted(item.systems, key=key.systems.index)))
+
+
+def _items(key: StudyKey, path: Path, notes: Notes) -> dict[SheetItem, Judgment]:
+    """Every item that was sent out, not yet with its ratings."""
+    stories = [story.as_story(f"{path}, stories[{n}]") for n, story in enumerate(key.stories)]
+    sent = {_in_order(item, key) for sheet in key.sheets.values() for item in sheet.values()}
+    items = sorted(sent, key=lambda item: (item.story, item.systems))
+    judgments = [
+        Judgment(stories[item.story], " against ".join(item.systems), key.endings(item), {}, {})
+        for item in items
+    ]
+    return dict(zip(items, with_references(judgments, notes), strict=True))
+
+
+def _answers(key: StudyKey, returned: dict[str, Returned], aspect: str) -> Answers:
+    answers: Answers = {}
+    for rater, sheet in key.sheets.items():
+        for code, shown in sheet.items():
+            if (answer := returned[rater].answers.get((aspect, code))) is not None:
+                item = _in_order(shown, key)
+                answers.setdefault(item, {})[rater] = answer if item == shown else -answer
+    return answers
+
+
+def _system_figures(
+    names: list[str], items: list[SheetItem], table: RatingTable, options: Resampling, notes: Notes
+) -> dict[str, Any]:
+    by_story: dict[tuple[str, ...], dict[int, float]] = {}
+    for item, value in zip(items, table.combined, strict=True):
+        by_story.setdefault(item.systems, {})[item.story] = value
+    rows = []
+    for first, second in combinations(names, 2):
+        ours, theirs = by_story.get((first,), {}), by_story.get((second,), {})
+        differences = [value - theirs[story] for story, value in ours.items() if story in theirs]
+        gaps = np.array(differences or [*by_story.get((first, second), {}).values()])
+        if len(gaps):
+            figures = _outcome_rates(gaps, options) if table.is_paired else _mean(gaps, options)
+            p = sign_flip_p(gaps, options.resamples, options.seed)
+            pair = {"first": first, "second": second, "stories": len(gaps)}
+            rows.append({**pair, **figures, "p_uncorrected": p})
+    _correct(rows, options, notes)
+    if table.is_paired:
+        return {"preferences": rows}
+    means = table.system_means(options)
+    return {"mean_ratings": {n: means[n] for n in names if n in means}, "differences": rows}
+
+
+def _mean(by_story: Floats, options: Resampling) -> dict[str, Any]:
+    stories = np.arange(len(by_story))
+    return mean_over_stories(by_story, stories, options.resamples, options.seed)._asdict()
+
+
+def _outcome_rates(verdicts: Floats, options: Resampling) -> dict[str, Any]:
+    return {name: _mean(100.0 * (verdicts == value), options) for name, value in OUTCOMES.items()}
+
+
+def _correct(rows: Sequence[dict[str, Any]], options: Resampling, notes: Notes) -> None:
+    for row, p in zip(rows, holm([row["p_uncorrected"] for row in rows]), strict=True):
+        row["p"] = p
+    if len(rows) / (options.resamples + 1) >= _SIGNIFICANT:
+        notes.add(
+            f"With {len(rows)} pairs of systems, no difference can reach p < {_SIGNIFICANT}. "
+            f"Raise {option('resamples')} to {len(rows) / _SIGNIFICANT:.0f} or more."
+        )
