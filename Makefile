@@ -1,14 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test browser lint bench
 
 demo: .venv/installed
 	$(BIN)/entscore eval examples/preds.jsonl
 
 test: lint
-	sh tests/install_browser.sh $(BIN)/python
 	$(BIN)/pytest
+
+# Without a Chromium, the page tests skip. As root, this installs one with apt-get.
+browser: .venv/installed
+	sh tests/install_browser.sh $(BIN)/python
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Get a Chromium for the page tests. Where none can be had, they skip and say so.
+# Get a Chromium for the page tests. `make browser` runs this, and `make test` does not.
 python="$1"
 for name in chromium chromium-browser google-chrome; do
     command -v "$name" >/dev/null && exit 0
@@ -10,4 +10,4 @@ if [ "$(id -u)" = 0 ] && command -v apt-get >/dev/null; then
             chromium fonts-liberation >/dev/null &&
         exit 0
 fi
-"$python" -m playwright install --only-shell chromium || echo "No Chromium could be installed." >&2
+"$python" -m playwright install --only-shell chromium

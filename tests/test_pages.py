@@ -1,5 +1,6 @@
 """The report and the leaderboard's page, in headless Chromium."""
 
+import os
 import shutil
 
 import pytest
@@ -18,7 +19,8 @@ def browser():
                 executable_path=next(filter(None, map(shutil.which, names)), None)
             )
         except Error as error:
-            pytest.skip(f"no Chromium: {str(error).splitlines()[0]}")
+            give_up = pytest.fail if os.environ.get("REQUIRE_BROWSER") else pytest.skip
+            give_up(f"no Chromium (run `make browser`): {str(error).splitlines()[0]}")
         yield chromium
         chromium.close()
 
