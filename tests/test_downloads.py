@@ -2,6 +2,7 @@ import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
+import huggingface_hub
 import pytest
 from helpers import only, outside_data
 
@@ -17,9 +18,12 @@ def mirrors(data, monkeypatch):
         def do_GET(self):
             asked.append(self.path)
             bodies = {"good": content, "altered": content + b"\n", "cut": content[:50]}
-            body = bodies.get(self.path.split("/")[1])
+            folder = self.path.split("/")[1]
+            bodies["flaky"] = bodies["unsized"] = content[:50] if len(asked) == 1 else content
+            body = bodies.get(folder)
             self.send_response(404 if body is None else 200)
-            self.send_header("Content-Length", str(max(len(body or b""), len(content))))
+            if folder != "unsized":
+                self.send_header("Content-Length", str(max(len(body), len(content)) if body else 0))
             self.end_headers()
             self.wfile.write(body or b"")
 
@@ -29,6 +33,9 @@ def mirrors(data, monkeypatch):
     server = HTTPServer(("127.0.0.1", 0), Handler)
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr(downloads, "_RETRY_PAUSES", (0, 0), raising=False)
+    # The shared client read its proxies when it was made.
+    huggingface_hub.close_session()
     blob_id = subprocess.check_output(["git", "hash-object", data], text=True).strip()
 
     def serve(*folders):
@@ -43,14 +50,38 @@ def mirrors(data, monkeypatch):
     server.server_close()
 
 
-@pytest.mark.parametrize("first", ["absent", "altered", "cut"])
-def test_the_second_copy_is_tried(first, mirrors, data, tmp_path, cli):
+@pytest.mark.parametrize(("first", "tries"), [("absent", 1), ("altered", 1), ("cut", 3)])
+def test_the_second_copy_is_tried(first, tries, mirrors, data, tmp_path, cli):
     asked = mirrors(first, "good")
     assert cli("data", "pull", "test").code == 0
-    assert asked == [f"/{first}/test_data.json", "/good/test_data.json"]
+    assert asked == [*[f"/{first}/test_data.json"] * tries, "/good/test_data.json"]
     [stored] = (tmp_path / "cache" / "data").iterdir()
     assert stored.read_bytes() == data.read_bytes()
     assert str(stored) in cli("data", "list").out
+
+
+@pytest.mark.parametrize("folder", ["flaky", "unsized"])
+def test_a_dropped_download_is_tried_again(folder, mirrors, data):
+    asked = mirrors(folder)
+    assert downloads.pull("test").read_bytes() == data.read_bytes()
+    assert len(asked) == 2
+
+
+def test_a_download_that_keeps_dropping_is_not_called_another_file(mirrors, cli):
+    mirrors("cut")
+    run = cli("data", "pull", "test")
+    assert run.is_refusal("broke off after 50 bytes")
+    assert "not the published file" not in run.err
+
+
+@pytest.mark.parametrize("is_offline", [False, True])
+def test_the_hubs_client_downloads_unless_it_is_offline(is_offline, mirrors, monkeypatch):
+    mirrors("good")
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", is_offline)
+    replies = []
+    monkeypatch.setitem(huggingface_hub.get_session().event_hooks, "response", [replies.append])
+    assert downloads.pull("test").is_file()
+    assert len(replies) == (not is_offline)
 
 
 def test_ids_are_looked_up_in_the_test_set_which_is_fetched_once(
