@@ -1,6 +1,9 @@
 """Random models small enough to build in a test."""
 
 import json
+import tempfile
+from functools import cache
+from pathlib import Path
 
 import torch
 import transformers
@@ -75,10 +78,7 @@ def bert(folder, kind="BertModel", **settings):
 
 def deberta(folder, labels=("entailment", "neutral", "contradiction"), **settings):
     """DeBERTa-v3's layout, with so few position buckets that a story reaches the shared ones."""
-    pieces = SentencePieceUnigramTokenizer()
-    specials = ["[PAD]", "[CLS]", "[SEP]", "[UNK]", "[MASK]"]
-    pieces.train([str(EXAMPLES)], vocab_size=600, special_tokens=specials, show_progress=False)
-    vocab = list(map(tuple, json.loads(pieces.to_str())["model"]["vocab"]))
+    vocab = _unigrams("[PAD]", "[CLS]", "[SEP]", "[UNK]", "[MASK]")
     transformers.DebertaV2Tokenizer(vocab=vocab, model_max_length=200).save_pretrained(folder)
     layout = {
         "relative_attention": True,
@@ -94,6 +94,58 @@ def deberta(folder, labels=("entailment", "neutral", "contradiction"), **setting
         vocab_size=len(vocab), id2label=dict(enumerate(labels)), **{**SHAPE, **layout, **settings}
     )
     return _save("DebertaV2ForSequenceClassification", config, folder, 0)
+
+
+def encoder(folder, family, vocabulary, **settings):
+    """A bare encoder of any family, with norms that are not the identity."""
+    tokenizer = _tokenizer(vocabulary)
+    tokenizer.model_max_length = 200
+    tokenizer.save_pretrained(folder)
+    ids = {f"{name}_token_id": tokenizer.sep_token_id for name in ("bos", "eos", "cls", "sep")}
+    config = transformers.AutoConfig.for_model(
+        family,
+        vocab_size=len(tokenizer),
+        pad_token_id=tokenizer.pad_token_id,
+        **{**ids, **SHAPE, **settings},
+    )
+    torch.manual_seed(0)
+    model = transformers.AutoModel.from_config(config)
+    for module in model.modules():
+        if isinstance(module, torch.nn.LayerNorm):
+            torch.nn.init.uniform_(module.weight, 0.5, 1.5)
+    model.save_pretrained(folder)
+    return folder
+
+
+@cache
+def _tokenizer(kind):
+    if kind == "xlnet":
+        specials = ("<unk>", "<s>", "</s>", "<cls>", "<sep>", "<pad>", "<mask>")
+        return transformers.XLNetTokenizer(vocab=_unigrams(*specials))
+    if kind == "xlm-roberta":
+        specials = ("<s>", "<pad>", "</s>", "<unk>", "<mask>")
+        return transformers.XLMRobertaTokenizer(vocab=_unigrams(*specials))
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch) / kind
+        if kind in ("words", "roberta"):
+            build = bert if kind == "words" else roberta
+            return transformers.AutoTokenizer.from_pretrained(build(folder))
+        pieces, merges = _pieces(folder)
+    specials = {f"{name}_token": f"[{name.upper()}]" for name in ("pad", "cls", "sep", "unk")}
+    vocab = {piece: index for index, piece in enumerate([*specials.values(), *pieces, "[MASK]"])}
+    tokenizer = transformers.DebertaTokenizer(vocab=vocab, merges=merges)
+    if kind == "deberta":
+        return tokenizer
+    # ModernBERT's tokenizer has no class of its own.
+    backend = tokenizer.backend_tokenizer
+    return transformers.PreTrainedTokenizerFast(tokenizer_object=backend, **specials)
+
+
+@cache
+def _unigrams(*specials):
+    pieces = SentencePieceUnigramTokenizer()
+    pieces.train([str(EXAMPLES)], vocab_size=600, special_tokens=[*specials], show_progress=False)
+    return list(map(tuple, json.loads(pieces.to_str())["model"]["vocab"]))
 
 
 def _save(kind, config, folder, seed):

@@ -1,6 +1,10 @@
 """A text encoder for BERTScore."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+from transformers import GPT2Tokenizer, RobertaTokenizer
 
 from entscore.errors import InputError
 from entscore.models.batching import batches
@@ -12,6 +16,8 @@ from entscore.models.source import ModelSource
 from entscore.models.tokens import Tokenizer, length_limit
 from entscore.settings import Settings
 
+_BLOCK_LISTS = ("encoder.layer", "transformer.layer", "layer", "layers")
+
 
 class Encoder:
     def __init__(self, source: ModelSource, layer: int, settings: Settings) -> None:
@@ -19,16 +25,13 @@ class Encoder:
         require_weights(source, {name for name in missing if "pooler" not in name})
         if network.config.is_encoder_decoder:
             raise InputError(f"{source.name}: BERTScore here takes encoder-only models.")
-        if network.config.model_type in ("bert", "roberta", "xlm-roberta"):
-            del network.encoder.layer[max(layer, 1) :]
+        _drop_blocks_after(network, layer)
         self._network = place(network, settings.device, settings.precision)
         self._layer, self._budget = layer, settings.batch_tokens
         tokenizer = load_tokenizer(source)
         self._tokenizer = Tokenizer(tokenizer, length_limit(tokenizer, network.config))
         self._markers = {tokenizer.cls_token_id, tokenizer.sep_token_id}
-        # Byte-level pieces carry their leading space, and BERTScore gives the first word one too.
-        splitter = type(tokenizer.backend_tokenizer.pre_tokenizer).__name__
-        self._prefix = " " * (splitter == "ByteLevel")
+        self._prefix = " " * _gets_leading_space(tokenizer, network.config)
 
     def tokenize(self, texts: Sequence[str]) -> list[Tokens]:
         return self._tokenizer.texts([self._prefix + text for text in texts])
@@ -47,3 +50,20 @@ class Encoder:
                 )
                 for index, vectors in zip(batch, states, strict=True)
             }
+
+
+def _drop_blocks_after(network: Any, layer: int) -> None:
+    """As the bert-score package does, so that a model's final norm applies to the chosen layer."""
+    # DeBERTa-v2 cannot run without a block.
+    kept = max(layer, int(network.config.model_type == "deberta-v2"))
+    for name in _BLOCK_LISTS:
+        with suppress(AttributeError):
+            del network.get_submodule(name)[kept:]
+            return
+
+
+def _gets_leading_space(tokenizer: Any, config: Any) -> bool:
+    """The bert-score package gives the first word one under RoBERTa's and GPT-2's pieces alone."""
+    is_byte_level = type(tokenizer.backend_tokenizer.pre_tokenizer).__name__ == "ByteLevel"
+    has_their_class = isinstance(tokenizer, RobertaTokenizer | GPT2Tokenizer)
+    return is_byte_level and (has_their_class or config.model_type == "roberta")

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from entscore.errors import InputError
+from entscore.support.spelling import option
 
 _HEADER = struct.Struct("<I?xxx")
 _UNIT = 32767
@@ -26,7 +27,9 @@ class Encoding(NamedTuple):
     @classmethod
     def build(cls, ids: Sequence[int], vectors: NDArray[Any], was_cut: bool) -> "Encoding":
         if not np.isfinite(vectors).all():
-            raise InputError("The model's output is not finite. Try --precision fp32.")
+            raise InputError(
+                f"The model's output is not finite. Try {option('precision', 'fp32')}."
+            )
         lengths = np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)
         return cls(
             np.array(ids, "<i4"), np.rint(vectors * (_UNIT / lengths)).astype("<i2"), was_cut

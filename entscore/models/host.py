@@ -5,6 +5,9 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import torch
+from transformers.integrations import deepspeed
+
+from entscore.support.environment import unset
 
 _DEVICE_TYPES = ("cpu", "cuda", "mps", "xpu")
 
@@ -17,6 +20,19 @@ def isolated() -> Iterator[None]:
     """
     with plain_settings(), torch.inference_mode():
         yield
+
+
+@contextmanager
+def isolated_loading() -> Iterator[None]:
+    """Every process loads whole weights, and the caller's random numbers stay as they were."""
+    # Under a caller's FSDP or ZeRO-3, transformers leaves weights for other processes to fill.
+    sharding = deepspeed._hf_deepspeed_config_weak_ref
+    deepspeed.unset_hf_deepspeed_config()
+    try:
+        with plain_settings(), unset("ACCELERATE_USE_FSDP"), torch.random.fork_rng(devices=[]):
+            yield
+    finally:
+        deepspeed._hf_deepspeed_config_weak_ref = sharding
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from entscore.errors import InputError
+from entscore.support.atomic import is_disk_full
 
 PINNED = {
     "FacebookAI/roberta-large-mnli": "2a8f12d27941090092df78e4ba6f0928eb5eac98",
@@ -50,6 +51,11 @@ class Repository:
                 )
             )
         except Exception as error:  # The hub client's errors share no base class.
+            if is_disk_full(error):
+                raise InputError(
+                    f"'{self.name}' could not be fetched: the disk of the Hugging Face cache is "
+                    "full. Free some space, or move the cache with HF_HOME."
+                ) from error
             raise InputError(
                 f"'{self.name}' is no folder here, is not cached, and could not be fetched from "
                 f"the Hugging Face hub ({type(error).__name__}). Check the name and the network."

@@ -9,9 +9,11 @@ import torch
 import transformers
 
 from entscore.errors import InputError
+from entscore.models.host import isolated_loading
 from entscore.models.onednn import route_linear_layers
 from entscore.models.source import ModelSource
 from entscore.settings import Settings
+from entscore.support.spelling import option
 
 _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
@@ -26,7 +28,9 @@ def choose_device(name: str | None) -> torch.device:
         torch.zeros(1, device=device).item()
     except (RuntimeError, AssertionError, ImportError) as error:
         cause = str(error).splitlines()[0].split(". ")[0]
-        raise InputError(f"Device '{name}' cannot be used: {cause}. Try --device cpu.") from error
+        raise InputError(
+            f"Device '{name}' cannot be used: {cause}. Try {option('device', 'cpu')}."
+        ) from error
     return device
 
 
@@ -45,10 +49,14 @@ def load_model(kind: str, source: ModelSource, **overrides: Any) -> tuple[Any, s
             dtype=torch.float32,
             trust_remote_code=False,
             weights_only=True,
+            # Kernels are code, which transformers would fetch from the hub.
+            use_kernels=False,
+            # Its own error for these points to a report that is silenced here.
+            ignore_mismatched_sizes=True,
             output_loading_info=True,
             **overrides,
         )
-    return model, set(report["missing_keys"])
+    return model, {*report["missing_keys"], *(name for name, *_ in report["mismatched_keys"])}
 
 
 def load_whole_model(kind: str, source: ModelSource, settings: Settings) -> Any:
@@ -61,8 +69,9 @@ def require_weights(source: ModelSource, missing: set[str]) -> None:
     if missing:
         names = ", ".join(sorted(missing)[:4])
         raise InputError(
-            f"{source.name}: the checkpoint lacks weights ({names}), which would be random. "
-            "Use a checkpoint that was trained and saved with them."
+            f"{source.name}: the checkpoint lacks weights ({names}) of the sizes that its "
+            "config.json states, so they would be random. Use a checkpoint that was trained and "
+            "saved with them."
         )
 
 
@@ -84,7 +93,7 @@ def _loading(source: ModelSource) -> Iterator[None]:
     logging.set_verbosity(logging.CRITICAL)
     logging.disable_progress_bar()
     try:
-        with warnings.catch_warnings():
+        with isolated_loading(), warnings.catch_warnings():
             warnings.simplefilter("ignore")
             yield
     except Exception as error:  # Each file format's library has errors of its own.

@@ -16,6 +16,8 @@ from transformers.activations import GELUActivation
 from entscore.models import relative
 
 _PACKABLE = {"bert", "roberta", "xlm-roberta"}
+# Padding would reach these models' results, through a convolution, a pooling or the last token.
+_UNPADDABLE = {"convbert", "fnet", "funnel", "mobilebert", "xlnet"}
 
 
 class Tokens(NamedTuple):
@@ -30,7 +32,7 @@ def classify(model: Any, batch: Sequence[Tokens]) -> Tensor:
         first = _deberta_first_states(model.base_model, batch)[:, None]
         return model.classifier(model.dropout(model.pooler(first)))
     if not _is_packable(model.config):
-        return model(**_padded(model, batch)).logits
+        return torch.cat([model(**_padded(model, part)).logits for part in _parts(model, batch)])
     encoder = model.base_model
     first = hidden_at(encoder, batch, [0] * len(batch))[:, None]
     if encoder.pooler is not None:
@@ -52,14 +54,29 @@ def hidden_at(encoder: Any, batch: Sequence[Tokens], positions: Sequence[int]) -
 
 def encode(encoder: Any, batch: Sequence[Tokens], layer: int) -> list[Tensor]:
     """Each sequence's hidden states after `layer` blocks."""
-    lengths = [len(tokens.ids) for tokens in batch]
     if not _is_packable(encoder.config):
-        padded = encoder(**_padded(encoder, batch), output_hidden_states=True).hidden_states[layer]
-        return [states[:length] for states, length in zip(padded, lengths, strict=True)]
+        parts = _parts(encoder, batch)
+        return [states for part in parts for states in _encode_padded(encoder, part, layer)]
+    lengths = [len(tokens.ids) for tokens in batch]
     hidden = _embed(encoder, batch)
     for block in encoder.encoder.layer[:layer]:
         hidden = _run_block(block, hidden, lengths)
     return list(hidden.split(lengths))
+
+
+def _encode_padded(encoder: Any, batch: Sequence[Tokens], layer: int) -> list[Tensor]:
+    output = encoder(**_padded(encoder, batch), output_hidden_states=True)
+    # After its last block, a model may normalise once more.
+    is_last = len(output.hidden_states or ()) <= layer + 1
+    padded = output.last_hidden_state if is_last else output.hidden_states[layer]
+    return [states[: len(tokens.ids)] for states, tokens in zip(padded, batch, strict=True)]
+
+
+def _parts(model: Any, batch: Sequence[Tokens]) -> list[Sequence[Tokens]]:
+    """The runs of a batch that can go through the model together."""
+    if model.config.model_type not in _UNPADDABLE:
+        return [batch]
+    return [list(run) for _, run in groupby(batch, key=lambda tokens: len(tokens.ids))]
 
 
 def _deberta_first_states(encoder: Any, batch: Sequence[Tokens]) -> Tensor:

@@ -27,9 +27,13 @@ class ModelSource:
         """The hub's commit, or a hash of a folder's files."""
         if self.revision:
             return self.revision[:SHORT]
+        return digest_files(self.files)[:SHORT]
+
+    @property
+    def files(self) -> list[Path]:
+        """Those that make up the model and its tokenizer."""
         patterns = (*_SETTINGS, *_VOCABULARIES, *_WEIGHTS)
-        files = {path for pattern in patterns for path in self.folder.glob(pattern)}
-        return digest_files(sorted(files))[:SHORT]
+        return sorted({path for pattern in patterns for path in self.folder.glob(pattern)})
 
     @property
     def label(self) -> str:
@@ -58,7 +62,7 @@ def find_model(name: str, revision: str | None = None) -> ModelSource:
         return ModelSource(name, folder)
     repository = Repository(name, revision)
     snapshot = repository.cached("config.json")
-    if not (snapshot and _holds(snapshot, _WEIGHTS) and _holds(snapshot, _VOCABULARIES)):
+    if not (snapshot and _has_all_weights(snapshot) and _holds(snapshot, _VOCABULARIES)):
         snapshot = _download(repository)
     return ModelSource(repository.name, snapshot, snapshot.name)
 
@@ -67,10 +71,29 @@ def _holds(folder: Path, patterns: tuple[str, ...]) -> bool:
     return any(any(folder.glob(pattern)) for pattern in patterns)
 
 
+def _has_all_weights(folder: Path) -> bool:
+    """Whether the file that transformers would load is there, or every shard of it."""
+    for name in (pattern.replace("*", "") for pattern in _WEIGHTS):
+        if (folder / name).is_file():
+            return True
+        if (index := folder / f"{name}.index.json").is_file():
+            try:
+                shards = set(json.loads(index.read_bytes())["weight_map"].values())
+                return all((folder / shard).is_file() for shard in shards)
+            except (ValueError, KeyError, TypeError, AttributeError) as error:
+                raise InputError(f"{index}: damaged. Delete it, and run again.") from error
+    return False
+
+
 def _download(repository: Repository) -> Path:
     # Weights come last, so that a snapshot with weights is a whole one.
     repository.download([*_SETTINGS, *_VOCABULARIES])
     for pattern in _WEIGHTS:
-        if _holds(folder := repository.download([pattern]), _WEIGHTS):
+        if _has_all_weights(folder := repository.download([pattern])):
             return folder
+        if _holds(folder, _WEIGHTS):
+            raise InputError(
+                f"{repository.name}: only some of its weights are downloaded, and the rest could "
+                "not be fetched. Check the network."
+            )
     raise InputError(f"{repository.name}: the hub has no PyTorch weights for this model.")

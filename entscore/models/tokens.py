@@ -6,12 +6,16 @@ from typing import Any
 from entscore.models.packed import Tokens
 
 _USUAL_LENGTH = 512
+# Like RoBERTa, these count positions from just past their padding id.
+_COUNT_FROM_PADDING = ("camembert", "longformer", "mpnet")
 
 
 def length_limit(tokenizer: Any, config: Any) -> int:
     """The longest input a model takes. Many tokenizers state none."""
     positions = getattr(config, "max_position_embeddings", _USUAL_LENGTH)
-    if "roberta" in config.model_type:
+    if positions <= 0:  # XLNet has no limit, and states it as -1.
+        positions = _USUAL_LENGTH
+    if "roberta" in config.model_type or config.model_type in _COUNT_FROM_PADDING:
         positions -= config.pad_token_id + 1
     return int(min(tokenizer.model_max_length, positions))
 

@@ -1,10 +1,11 @@
 """Output files that appear whole or not at all."""
 
+import errno
 import json
 import os
 import secrets
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from entscore.errors import InputError
@@ -14,7 +15,12 @@ from entscore.errors import InputError
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path, which takes the place of `path` once the block ends well."""
     if _is_stream(path):
-        yield path
+        try:
+            yield path
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            raise _failed(path, error) from error
         return
     target = path.resolve()
     scratch = _scratch_beside(target)
@@ -24,7 +30,7 @@ def replacing(path: Path) -> Iterator[Path]:
             os.fsync(file.fileno())
         scratch.replace(target)
     except OSError as error:
-        raise _unwritable(path, error.strerror) from error
+        raise _failed(path, error) from error
     finally:
         if scratch.exists():
             scratch.unlink()
@@ -47,7 +53,7 @@ def make_folder(path: Path) -> None:
     try:
         path.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise _unwritable(path, error.strerror) from error
+        raise _failed(path, error) from error
 
 
 def check_writable(path: Path, inputs: tuple[str | Path, ...] = ()) -> None:
@@ -66,7 +72,7 @@ def check_writable(path: Path, inputs: tuple[str | Path, ...] = ()) -> None:
         scratch.touch()
         scratch.unlink()
     except OSError as error:
-        raise _unwritable(path, error.strerror) from error
+        raise _failed(path, error) from error
 
 
 def _is_stream(path: Path) -> bool:
@@ -76,6 +82,16 @@ def _is_stream(path: Path) -> bool:
 
 def _scratch_beside(path: Path) -> Path:
     return path.with_name(f".{path.name}.{secrets.token_hex(4)}.tmp")
+
+
+def is_disk_full(error: BaseException) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+
+
+def _failed(path: Path, error: OSError) -> InputError:
+    if is_disk_full(error):
+        return InputError(f"{path}: cannot write here: {error.strerror}. Free some space.")
+    return _unwritable(path, error.strerror)
 
 
 def _unwritable(path: Path, cause: str | None) -> InputError:
@@ -95,8 +111,11 @@ def sole_writer(output: Path, lock: Path) -> Iterator[None]:
             f"{output}: another run is writing here. Wait for it, or choose another output."
         ) from error
     except OSError as error:
-        raise _unwritable(output, error.strerror) from error
+        raise _failed(output, error) from error
     try:
         yield
     finally:
+        # Deleted while it is held: filelock does not accept a lock on a file that is gone.
+        with suppress(OSError):
+            lock.unlink()
         held.release()

@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import sys
 from collections.abc import Iterable
 from typing import Any
 
@@ -39,6 +40,15 @@ class EntscoreMetric(evaluate.Metric):
             inputs_description=_USAGE,
             features=datasets.Features({"predictions": datasets.Value("string")}),
         )
+
+    def _feature_names(self) -> list[str]:
+        # `combine` forwards only the inputs named here, and fails on one that it was not given.
+        # Ours are optional, and only its own frame shows which of them it has.
+        caller = sys._getframe(1).f_locals
+        if not isinstance(caller.get("self"), evaluate.CombinedEvaluations):
+            return super()._feature_names()
+        ours = ("predictions", *_SIDES)
+        return [name for name in caller["batch"] if f"{name.removesuffix('s')}s" in ours]
 
     def add_batch(self, *, predictions: Iterable[Any] | None = None, **sides: Any) -> None:
         """Keep stories for the next `compute`."""
