@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -23,8 +24,9 @@ from entscore.cli import (
 )
 from entscore.cli.options import new_app, say
 from entscore.errors import InputError
+from entscore.support.atomic import is_disk_full
 from entscore.support.spelling import command_line
-from entscore.support.workers import disband
+from entscore.support.workers import disband, own_group_only
 
 app = new_app("Evaluate counterfactual story rewriting.")
 app.command("eval")(evaluate.run)
@@ -62,15 +64,38 @@ def _limit_compiled_kernels() -> None:
         os.environ.setdefault(name, "64")
 
 
+def _flush_output() -> None:
+    try:
+        print(end="", flush=True)
+    except OSError:
+        # Python would flush once more as it exits, and print that failure itself.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise
+
+
+def _describe(error: Exception) -> str:
+    if not (isinstance(error, OSError) and error.strerror):
+        return str(error)
+    if error.filename:
+        return f"{error.filename}: {error.strerror}."
+    return f"{'Cannot write the output: ' * is_disk_full(error)}{error.strerror}."
+
+
 def main(arguments: list[str] | None = None, command: typer.Typer = app) -> None:
     _limit_compiled_kernels()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with command_line():
-            command(arguments)
-    except InputError as error:
-        say(f"error: {error}")
+        with command_line(), own_group_only(lambda text: say(f"warning: {text}")):
+            try:
+                command(arguments)
+            finally:
+                _flush_output()
+    except BrokenPipeError:
+        sys.exit(1)
+    except (InputError, OSError) as error:
+        with suppress(OSError):
+            say(f"error: {_describe(error)}")
         sys.exit(2)
     except SystemExit as stop:
         # After a failure, closing could wait for ever on the other workers.

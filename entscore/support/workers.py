@@ -2,10 +2,67 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from datetime import timedelta
 from typing import Any, TypeVar
 
+from entscore.errors import InputError
+from entscore.support.environment import unset
+
 T = TypeVar("T")
+
+# One worker may finish hours before another, if its share was cached. torch waits some minutes.
+PATIENCE = timedelta(days=7)
+_LAUNCHER_MARK = "TORCHELASTIC_RUN_ID"
+_BY_HAND = "ENTSCORE_DISTRIBUTED"
+_MPI_SIZES = ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "MV2_COMM_WORLD_SIZE")
+_GROUP = ("WORLD_SIZE", "RANK", "LOCAL_RANK", "LOCAL_WORLD_SIZE", *_MPI_SIZES)
+# Each worker holds a whole model, whatever the user's accelerate config says.
+_SHARDING = ("ACCELERATE_USE_FSDP", "ACCELERATE_USE_DEEPSPEED", "ACCELERATE_USE_MEGATRON_LM")
+
+
+@contextmanager
+def own_group_only(warn: Callable[[str], None]) -> Iterator[None]:
+    """Hide a group that the command only inherited: its other members would never join."""
+    size = os.environ.get("WORLD_SIZE") or "1"
+    if os.environ.get(_BY_HAND) == "1":
+        _check_group()
+        hidden: tuple[str, ...] = ()
+    elif _is_launchers_child():
+        hidden = ()
+    else:
+        hidden = _GROUP
+        if size != "1":
+            warn(
+                f"WORLD_SIZE is {size}, but no launcher started this command, so it runs alone. "
+                f"If every process of the group runs it, set {_BY_HAND}=1."
+            )
+    with unset(*hidden, *_SHARDING):
+        yield
+
+
+def _is_launchers_child() -> bool:
+    """`accelerate launch` and torchrun mark their workers, whose own children inherit the mark."""
+    if _LAUNCHER_MARK not in os.environ:
+        return False
+    import psutil
+
+    with suppress(psutil.Error):
+        parents = psutil.Process(os.getppid()).environ()
+        # A launcher that was itself started inside a job has the mark too, but another port.
+        return any(
+            parents.get(key) != os.environ.get(key) for key in (_LAUNCHER_MARK, "MASTER_PORT")
+        )
+    return True
+
+
+def _check_group() -> None:
+    for name in ("WORLD_SIZE", "RANK", "LOCAL_RANK", "MASTER_PORT"):
+        if not os.environ.get(name, "").isdecimal():
+            raise InputError(f"{_BY_HAND}=1 needs {name} to be set to a whole number.")
+    if not os.environ.get("MASTER_ADDR"):
+        raise InputError(f"{_BY_HAND}=1 needs MASTER_ADDR, the address of the first process.")
 
 
 class Workers:
@@ -24,7 +81,8 @@ class Workers:
         import torch.distributed.nn
         from accelerate import PartialState
 
-        return cls(PartialState(cpu=device == "cpu" or not torch.cuda.is_available()))
+        on_cpu = device == "cpu" or not torch.cuda.is_available()
+        return cls(PartialState(cpu=on_cpu, timeout=PATIENCE))
 
     @property
     def is_writer(self) -> bool:
