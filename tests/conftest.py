@@ -120,6 +120,14 @@ def recipe(judge, rows, tmp_path):
 
 
 @pytest.fixture
+def train(recipe, cli, tmp_path):
+    def run(*flags, output="run", **sections):
+        return cli("train", recipe(**sections), "--output", tmp_path / output, *flags)
+
+    return run
+
+
+@pytest.fixture
 def board(cli, save, data, judge, bert, tmp_path, monkeypatch):
     """A board of its own, on tiny models, whose short track has five stories."""
     monkeypatch.setattr("entscore.leaderboard.submit.SHORT_TRACK", 5)

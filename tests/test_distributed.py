@@ -2,7 +2,9 @@
 
 import os
 import socket
+from datetime import timedelta
 
+import accelerate
 import pytest
 import torch
 from helpers import EXAMPLES, python, read_lines
@@ -27,6 +29,20 @@ finally:
     threads = [path.read_text() for path in pathlib.Path("/proc/self/task").glob("*/comm")]
     assert not any("gloo" in name for name in threads), threads
 """
+
+# A training script that scores on one rank, in a command of its own.
+SCORING_WORKER = """
+import os, subprocess, sys
+if os.environ["RANK"] == "1":
+    subprocess.run([sys.executable, "-m", "entscore", *sys.argv[1:]], check=True, timeout=120)
+"""
+GROUP = {
+    "WORLD_SIZE": "2",
+    "RANK": "1",
+    "LOCAL_RANK": "1",
+    "MASTER_ADDR": "127.0.0.1",
+    "MASTER_PORT": "1",
+}
 
 
 def launch(*arguments):
@@ -97,3 +113,54 @@ def test_a_workers_death_leaves_no_result(tmp_path):
     run = launch(tmp_path / "dying.py", "eval", EXAMPLES, *flags)
     assert "SIGKILL" in run.stderr
     assert (run.returncode != 0, run.stdout, (tmp_path / "out.jsonl").exists()) == (True, "", False)
+
+
+def test_a_workers_own_child_runs_alone(cli, tmp_path):
+    (tmp_path / "scoring.py").write_text(SCORING_WORKER)
+    command = ["eval", EXAMPLES, "--metrics", "bleu"]
+    run = launch(tmp_path / "scoring.py", *command)
+    assert (run.returncode, run.stdout) == (0, cli(*command).out), run.stderr
+    assert "runs alone" in run.stderr
+
+
+class JoinedError(Exception):
+    """Holds the options with which a process group would have been joined."""
+
+
+@pytest.fixture
+def in_a_group(monkeypatch):
+    """A scheduler's variables, with no other process behind them."""
+
+    def join(**options):
+        raise JoinedError(options)
+
+    monkeypatch.setattr(torch.distributed, "init_process_group", join)
+    for name, value in {**GROUP, "LOCAL_WORLD_SIZE": "2", "OMP_NUM_THREADS": "1"}.items():
+        monkeypatch.setenv(name, value)
+    accelerate.state.AcceleratorState._reset_state(reset_partial_state=True)
+    yield
+    accelerate.state.AcceleratorState._reset_state(reset_partial_state=True)
+
+
+@pytest.mark.parametrize("size", ["2", "many"])
+def test_an_inherited_group_is_not_joined(size, in_a_group, train, cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("WORLD_SIZE", size)
+    run = cli("eval", EXAMPLES, "--metrics", "bleu")
+    assert (run.code, "12 stories" in run.out, "runs alone" in run.err) == (0, True, True)
+    assert "step 1 of" in train("--max-steps", 1).out
+    assert (tmp_path / "run" / "judge.json").exists()
+    assert os.environ["WORLD_SIZE"] == size
+
+
+@pytest.mark.parametrize("command", ["eval", "train"])
+def test_workers_wait_days_for_each_other(command, in_a_group, train, cli, monkeypatch):
+    monkeypatch.setenv("ENTSCORE_DISTRIBUTED", "1")
+    with pytest.raises(JoinedError) as joined:
+        train() if command == "train" else cli("eval", EXAMPLES, "--metrics", "bleu")
+    assert joined.value.args[0]["timeout"] > timedelta(days=1)
+
+
+def test_a_group_by_hand_needs_its_address(in_a_group, cli, monkeypatch):
+    monkeypatch.setenv("ENTSCORE_DISTRIBUTED", "1")
+    monkeypatch.delenv("MASTER_ADDR")
+    assert cli("eval", EXAMPLES, "--metrics", "bleu").is_refusal("MASTER_ADDR")

@@ -75,6 +75,9 @@ def test_a_judge_on_the_hub_is_fetched_once(
     if is_trained:
         folder = tmp_path / "run"
         assert cli("train", recipe(), "--output", folder).code == 0
+        # A judge on the hub has its backbone elsewhere.
+        fields = json.loads((folder / "judge.json").read_text())
+        (folder / "judge.json").write_text(json.dumps({**fields, "backbone": str(judge)}))
     repository = tmp_path / "hub" / "models--lab--judge"
 
     def snapshot_download(name, allow_patterns, **options):
@@ -99,6 +102,27 @@ def test_a_judge_on_the_hub_is_fetched_once(
     assert fetched == []
 
 
+def test_a_half_downloaded_sharded_model_is_completed(judge, rows, tmp_path, monkeypatch):
+    whole, repository = shutil.copytree(judge, tmp_path / "whole"), tmp_path / "models--lab--judge"
+    (whole / "model.safetensors").unlink()
+    model = transformers.AutoModelForSequenceClassification.from_pretrained(judge)
+    model.save_pretrained(whole, max_shard_size="100KB")
+    snapshot = shutil.copytree(whole, repository / "snapshots" / ("c0ffee" * 6 + "0000"))
+    (repository / "refs").mkdir()
+    (repository / "refs" / "main").write_text(snapshot.name)
+    _, second, *_ = sorted(snapshot.glob("model-*.safetensors"))
+    second.unlink()
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr("huggingface_hub.snapshot_download", lambda *_, **__: snapshot)
+    with pytest.raises(entscore.InputError, match="only some of its weights"):
+        scores(rows, judge="lab/judge")
+    monkeypatch.setattr(
+        "huggingface_hub.snapshot_download",
+        lambda *_, **__: shutil.copytree(whole, snapshot, dirs_exist_ok=True),
+    )
+    assert scores(rows, judge="lab/judge") == scores(rows, judge=judge)
+
+
 def test_judge_label(rows, tiny, tmp_path):
     folder = tiny.roberta(tmp_path / "judge", labels=("fits", "clashes"))
     for label, index in [("fits", 0), ("1", 1), (0, 0)]:
@@ -107,6 +131,14 @@ def test_judge_label(rows, tiny, tmp_path):
     for label in (None, "maybe", 2, -1):
         with pytest.raises(entscore.InputError, match=r"--judge-label from 0 \(fits\), 1"):
             scores(rows, judge=folder, judge_label=label)
+
+
+def test_xlnet_as_a_judge(rows, tiny, tmp_path):
+    labels = {0: "no", 1: "yes"}
+    folder = tiny.encoder(tmp_path / "judge", "xlnet", "xlnet", d_head=16, id2label=labels)
+    transformers.AutoModelForSequenceClassification.from_pretrained(folder).save_pretrained(folder)
+    rows = rows[:4]
+    assert scores(rows, judge=folder) == pytest.approx(plain_scores(folder, rows, 1), abs=0.01)
 
 
 def test_a_plain_nli_model_gets_a_warning(tiny, tmp_path, judge, cli):
@@ -129,6 +161,11 @@ def test_missing_classifier_weights_are_an_error(own_judge, cli):
     path = own_judge / "model.safetensors"
     save_file({k: v.clone() for k, v in load_file(path).items() if "classifier" not in k}, path)
     assert refuses(cli, own_judge, "lacks weights", "classifier")
+
+
+def test_weights_of_another_size_are_an_error(own_judge, cli):
+    edit_config(own_judge, intermediate_size=48)
+    assert refuses(cli, own_judge, "of the sizes", "intermediate")
 
 
 def test_broken_folders(own_judge, tmp_path, cli):
@@ -217,5 +254,14 @@ def test_shipped_judges_are_small_and_named():
 def test_a_manifest_that_would_give_no_probability_is_refused(name, value, tmp_path):
     fields = json.loads((shipped_judges()["large"] / "judge.json").read_text())
     (tmp_path / "judge.json").write_text(json.dumps({**fields, name: value}))
-    with pytest.raises(entscore.InputError, match=f"judge.json: '{name}'"):
+    with pytest.raises(entscore.InputError, match=f"judge.json: {name}"):
         read_manifest(tmp_path)
+
+
+def test_whole_numbers_in_a_manifest_stay_whole(tmp_path):
+    """The judge's hash, and so its cached scores, depend on it."""
+    folder = shutil.copytree(shipped_judges()["base"], tmp_path / "judge")
+    fields = json.loads((folder / "judge.json").read_text())
+    (folder / "judge.json").write_text(json.dumps({**fields, "scale": 1, "bias": 0.0, "note": ""}))
+    manifest = read_manifest(folder)
+    assert json.dumps([manifest.scale, manifest.bias]) == "[1, 0.0]"

@@ -6,7 +6,7 @@ from random import Random
 
 import pytest
 import torch
-from helpers import EXAMPLES, ROOT, write_lines
+from helpers import EXAMPLES, ROOT, read_lines, write_lines
 from safetensors.torch import load_file
 
 from entscore.io.data import read_stories
@@ -20,16 +20,9 @@ from entscore.training.corpus import premise_hash
 from entscore.training.lessons import training_pairs
 from entscore.training.loss import story_loss
 from entscore.training.recipe import Generated, read_recipe, with_defaults
+from entscore.training.schedule import Schedule
 
 STORIES = read_stories(EXAMPLES, Notes())
-
-
-@pytest.fixture
-def train(recipe, cli, tmp_path):
-    def run(*flags, output="run", **sections):
-        return cli("train", recipe(**sections), "--output", tmp_path / output, *flags)
-
-    return run
 
 
 def weights(folder):
@@ -171,6 +164,33 @@ def test_held_out_and_unchanged_stories_are_dropped(train, rows, tmp_path):
     )
 
 
+def test_reserved_stories_are_the_last_of_a_first_pass_and_never_trained_on(
+    train, tmp_path, monkeypatch
+):
+    taught, lessons = [], Schedule.lessons
+
+    def watched(self, step):
+        drawn = lessons(self, step)
+        taught.extend(drawn)
+        return drawn
+
+    monkeypatch.setattr(Schedule, "lessons", watched)
+    train(output="all", steps={"epochs": 1})
+    order = [lesson.story for lesson in taught]
+    assert len(order) == 8
+    taught.clear()
+    sections = {"generated": {"non_endings": 1.0, "broken": 1.0}, "steps": {"epochs": 4}}
+    assert "Reserved 3" in train(data={"reserve": 3}, **sections).err
+    path = tmp_path / "run" / "reserved.jsonl"
+    reserved = {(story.context, story.references) for story in read_stories(path, Notes())}
+    assert reserved == {(story.context, story.references) for story in order[-3:]}
+    assert Counter(lesson.story for lesson in taught) == dict.fromkeys(order[:-3], 4)
+    texts = " ".join(pair.ending for lesson in taught for pair in lesson.pairs)
+    assert not any(story.original_ending in texts for story in order[-3:])
+    assert train("--resume", data={"reserve": 2}, **sections).is_refusal("other training stories")
+    assert len(read_lines(path)) == 3
+
+
 @pytest.mark.parametrize(
     ("sections", "words"),
     [
@@ -179,6 +199,7 @@ def test_held_out_and_unchanged_stories_are_dropped(train, rows, tmp_path):
         ({"steps": {"int8": True}, "lora": None}, "frozen"),
         ({"lora": {"top_blocks": 9}}, "3 blocks"),
         ({"model": {"revision": "main"}}, "is a folder"),
+        ({"data": {"reserve": 8}}, "leaves no story"),
         ({"data": {"held_out": ["typo.jsonl"]}}, "no such file"),
         ({"data": {"held_out": ["train.jsonl"]}}, "no story is left"),
     ],
@@ -238,8 +259,15 @@ def test_int8_layers_follow_the_plain_ones(is_adapted):
 
 
 @needs_x86
-def test_a_run_in_int8(train):
-    assert train(steps={"int8": True}).code == 0
+def test_a_run_in_int8_follows_the_plain_one(train, tmp_path):
+    gradients = []
+    for name, int8 in [("plain", False), ("int8", True)]:
+        assert "ignored" not in train("--max-steps", 1, output=name, steps={"int8": int8}).err
+        moments = torch.load(tmp_path / name / "checkpoint.pt")["optimizer"]["state"].values()
+        gradients.append(torch.cat([moment["exp_avg"].flatten() for moment in moments]))
+    plain, rounded = gradients
+    # Rounding in float32 alone would stay under the lower bound.
+    assert 1e-3 < (plain - rounded).norm() / plain.norm() < 0.3
 
 
 def test_the_four_pairs():

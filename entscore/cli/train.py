@@ -9,7 +9,12 @@ from entscore.cli.options import say, terminal_notes
 
 
 def run(
-    recipe: Annotated[Path, typer.Argument(metavar="RECIPE.toml", help="See training/.")],
+    recipe: Annotated[
+        str,
+        typer.Argument(
+            metavar="RECIPE.toml|NAME", help="A file, or a shipped recipe such as large."
+        ),
+    ],
     output: Annotated[Path, typer.Option(metavar="DIR", help="The folder of the judge.")],
     resume: Annotated[
         bool, typer.Option("--resume", help="Go on from the checkpoint or the judge in DIR.")
@@ -17,10 +22,15 @@ def run(
     max_steps: Annotated[
         int | None, typer.Option(min=0, help="Stop after this many more steps, with a dev check.")
     ] = None,
+    device: Annotated[
+        str | None,
+        typer.Option(metavar="D", help="cpu, cuda, cuda:N or mps. Default: a GPU if there is one."),
+    ] = None,
 ) -> None:
     """Train a judge. DIR always holds the best one so far, for --judge."""
     from entscore.training.run import train
+    from entscore.training.shipped import find_recipe
 
-    summary = train(recipe, output, resume, max_steps, terminal_notes(), say)
+    summary = train(find_recipe(recipe), output, resume, max_steps, device, terminal_notes(), say)
     if summary:
         print(summary)

@@ -55,19 +55,28 @@ def _hash(stories: Sequence[Story]) -> str:
 class TrainingState:
     """The weights, their running average, the optimizer and the place in the data."""
 
-    def __init__(self, weights: dict[str, nn.Parameter], steps: Steps, run: dict[str, Any]) -> None:
+    def __init__(
+        self,
+        weights: dict[str, nn.Parameter],
+        steps: Steps,
+        run: dict[str, Any],
+        scaler: torch.amp.GradScaler,
+    ) -> None:
         self.run = run
         self.step = self.optimizer_age = 0
-        self._weights, self._steps = weights, steps
+        self._weights, self._steps, self._scaler = weights, steps, scaler
         self._average = {name: value.detach().clone() for name, value in weights.items()}
         self._optimizer = torch.optim.AdamW(weights.values())
 
     @torch.no_grad()
     def advance(self, learning_rate: float) -> None:
+        self._scaler.unscale_(self._optimizer)
         nn.utils.clip_grad_norm_(self._weights.values(), _MAX_GRADIENT_NORM)
         for group in self._optimizer.param_groups:
             group.update(lr=learning_rate, weight_decay=self._steps.weight_decay)
-        self._optimizer.step()
+        # In fp16, this skips an update whose gradients overflowed.
+        self._scaler.step(self._optimizer)
+        self._scaler.update()
         self._optimizer.zero_grad()
         self.step += 1
         self.optimizer_age += 1
@@ -96,9 +105,9 @@ class TrainingState:
             "weights": {name: value.detach() for name, value in self._weights.items()},
             "average": self._average,
             "optimizer": self._optimizer.state_dict(),
+            "scaler": self._scaler.state_dict(),
         }
-        with replacing(folder / CHECKPOINT) as scratch:
-            torch.save(saved, scratch)
+        _write_checkpoint(folder / CHECKPOINT, saved)
 
     def restore(self, folder: Path, judge: Manifest | None, tell: Callable[[str], None]) -> None:
         """Go on from the checkpoint, or else from the judge alone with a new optimizer."""
@@ -120,7 +129,20 @@ class TrainingState:
         self.step, self.optimizer_age = saved["step"], saved.get("optimizer_age", 0)
         if "optimizer" in saved:
             self._optimizer.load_state_dict(saved["optimizer"])
+        if saved.get("scaler"):
+            self._scaler.load_state_dict(saved["scaler"])
         tell(f"Resuming after step {self.step:,}.")
+
+
+def _write_checkpoint(path: Path, saved: dict[str, Any]) -> None:
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        try:
+            torch.save(saved, file)
+        except RuntimeError as error:
+            # After a failed write, torch fails again as it closes the archive, hiding the cause.
+            if isinstance(error.__context__, OSError):
+                raise error.__context__ from None
+            raise
 
 
 def _read_checkpoint(path: Path) -> dict[str, Any]:

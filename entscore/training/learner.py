@@ -12,13 +12,16 @@ from entscore.errors import InputError
 from entscore.judge.logodds import log_odds
 from entscore.judge.pairs import Pair
 from entscore.models.batching import batches
+from entscore.models.host import plain_settings
 from entscore.models.loading import load_model, load_tokenizer, require_weights
 from entscore.models.packed import classify
 from entscore.models.source import ModelSource
 from entscore.models.tokens import Tokenizer, length_limit
 from entscore.settings import DEFAULT_BATCH_TOKENS
 from entscore.stats.arrays import Floats
+from entscore.support.notes import Notes
 from entscore.support.progress import progress
+from entscore.training.head import fit_head
 from entscore.training.loss import story_loss
 from entscore.training.recipe import Lora, Recipe
 
@@ -27,16 +30,13 @@ _NLI_SCALE_AND_BIAS = (0.3, -0.8)
 
 
 class Learner(nn.Module):
-    def __init__(self, source: ModelSource, recipe: Recipe) -> None:
+    def __init__(self, source: ModelSource, recipe: Recipe, notes: Notes) -> None:
         super().__init__()
-        names = {int(i): str(n).lower() for i, n in source.config.get("id2label", {}).items()}
-        is_nli = "contradiction" in names.values()
-        self.labels = [names[index] for index in sorted(names)] if is_nli else ["no", "yes"]
-        self.yes_labels = [i for i, n in enumerate(self.labels) if n not in ("contradiction", "no")]
-        self.model, fresh = load_model(
-            "AutoModelForSequenceClassification", source, id2label=dict(enumerate(self.labels))
-        )
+        self.model, fresh = load_model("AutoModelForSequenceClassification", source)
         require_weights(source, {name for name in fresh if not _is_head(name)})
+        self.labels = fit_head(self.model, source, notes)
+        self.yes_labels = [i for i, n in enumerate(self.labels) if n not in ("contradiction", "no")]
+        is_nli = "contradiction" in self.labels
         self.model.requires_grad_(True)
         if recipe.lora:
             _add_lora(self.model, recipe.lora, fresh)
@@ -62,6 +62,7 @@ class Learner(nn.Module):
         parts = zip(logits.split([len(story) for story in stories]), stories, strict=True)
         return torch.stack([story_loss(*part, self._ranking_weight) for part in parts]).sum()
 
+    @plain_settings()
     @torch.no_grad()
     def log_odds(self, pairs: Sequence[Pair]) -> Floats:
         self.eval()

@@ -1,15 +1,13 @@
 """The training loop: steps, checkpoints, and keeping the judge that is best on dev."""
 
-import platform
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import safetensors.torch
 import torch
-from accelerate import Accelerator
 from accelerate.utils import gather_object
 from scipy.special import expit
 
@@ -18,6 +16,8 @@ from entscore.judge.folder import (
     CHECKPOINT,
     MANIFEST,
     Manifest,
+    backbone_name,
+    keep_backbone,
     read_manifest,
     write_manifest,
     write_weights,
@@ -29,8 +29,10 @@ from entscore.models.source import ModelSource
 from entscore.stats.classification import fit_calibration, quality
 from entscore.stories import Story
 from entscore.support.hashing import derive_seed
+from entscore.support.notes import Notes
 from entscore.support.progress import progress
 from entscore.training.checkpoint import TrainingState, describe_run
+from entscore.training.hardware import Hardware
 from entscore.training.int8 import quantize_frozen
 from entscore.training.learner import Learner
 from entscore.training.recipe import Recipe
@@ -39,41 +41,60 @@ from entscore.training.starting_point import start_from
 from entscore.training.teacher import Teacher
 
 
+class Materials(NamedTuple):
+    """What a recipe names, once found."""
+
+    backbone: ModelSource
+    start: JudgeSpec | None
+    teacher: Teacher | None
+    stories: Sequence[Story]
+    dev: Sequence[Story]
+
+
 class Trainer:
     def __init__(
         self,
         recipe: Recipe,
-        backbone: ModelSource,
-        stories: Sequence[Story],
-        dev: Sequence[Story],
+        materials: Materials,
+        hardware: Hardware,
         output: Path,
+        notes: Notes,
         tell: Callable[[str], None],
-        teacher: Teacher | None = None,
-        start: JudgeSpec | None = None,
     ) -> None:
+        backbone, start, self._teacher, stories, dev = materials
         self._recipe, self._backbone, self._dev, self._output = recipe, backbone, dev, output
-        self._accelerator = Accelerator(cpu=not torch.accelerator.is_available())
+        self._accelerator, self._tell = hardware.accelerator, tell
         self._is_writer = self._accelerator.is_main_process
-        self._tell = tell if self._is_writer else lambda message: None
-        self._schedule, self._teacher = Schedule(stories, recipe), teacher
+        self._schedule = Schedule(stories, recipe)
         # Evenly spaced, because TimeTravel's dev file ends with a batch of much lighter edits.
         count = min(recipe.dev.stories or len(dev), len(dev))
         self._selection = [dev[index * len(dev) // count] for index in range(count)]
         torch.manual_seed(recipe.steps.seed)
-        self._learner = Learner(backbone, recipe).to(self._accelerator.device).train()
+        self._learner = Learner(backbone, recipe, notes).to(hardware.device).train()
         if start:
             start_from(start, self._learner, backbone, recipe.lora)
         route_linear_layers(self._learner)
-        if recipe.steps.int8:
-            self._quantize()
+        if recipe.steps.int8 and hardware.allows_int8():
+            quantize_frozen(self._learner.model.base_model)
         run = describe_run(recipe, backbone, start, stories, self._selection)
-        self._state = TrainingState(self._learner.trainable(), recipe.steps, run)
+        self._state = TrainingState(self._learner.trainable(), recipe.steps, run, hardware.scaler)
         self._best: Manifest | None = None
-        if (output / MANIFEST).exists():
-            self._best = read_manifest(output)
-        if self._best or (output / CHECKPOINT).exists():
-            self._state.restore(output, self._best, self._tell)
-        if self._best and self._best.training["run"].get("dev stories") != run["dev stories"]:
+        self._resume()
+        if self._is_writer:
+            keep_backbone(output, backbone)
+
+    def _resume(self) -> None:
+        if (self._output / MANIFEST).exists():
+            self._best = read_manifest(self._output)
+            if "run" not in self._best.training:
+                raise InputError(
+                    f"{self._output}: this judge does not record its training, so it cannot be "
+                    "resumed. Name it as model.start_from, and train into a new folder."
+                )
+        if self._best or (self._output / CHECKPOINT).exists():
+            self._state.restore(self._output, self._best, self._tell)
+        checked_on = self._state.run["dev stories"]
+        if self._best and self._best.training["run"].get("dev stories") != checked_on:
             self._remeasure(self._best)
 
     def run(self, max_steps: int | None = None) -> Manifest:
@@ -102,12 +123,6 @@ class Trainer:
             self._calibrate_on_all_dev(self._best)
         return self._best
 
-    def _quantize(self) -> None:
-        if self._accelerator.device.type == "cpu" and platform.machine() in ("x86_64", "AMD64"):
-            quantize_frozen(self._learner.model.base_model)
-        else:
-            raise InputError("steps.int8 is for x86 CPUs. Set it to false on this machine.")
-
     def _step(self, model: Any) -> float:
         state, accelerator = self._state, self._accelerator
         rank, processes = accelerator.process_index, accelerator.num_processes
@@ -119,7 +134,10 @@ class Trainer:
         torch.manual_seed(derive_seed(self._recipe.steps.seed, state.step, rank))
         loss = model(pairs) * weight
         if not loss.isfinite():
-            raise InputError(f"The loss diverged at step {state.step}. Lower steps.learning_rate.")
+            other = ", or use bf16 in place of fp16" * (accelerator.scaler is not None)
+            raise InputError(
+                f"The loss diverged at step {state.step}. Lower steps.learning_rate{other}."
+            )
         accelerator.backward(loss)
         state.advance(self._schedule.learning_rate(state.step, state.optimizer_age))
         return float(loss.detach())
@@ -145,10 +163,9 @@ class Trainer:
         if not is_best:
             return
         content = safetensors.torch.save(weights)
-        hub_name = self._backbone.revision and self._backbone.name
         self._keep(
             Manifest(
-                backbone=hub_name or str(self._backbone.folder.resolve()),
+                backbone=backbone_name(self._output, self._backbone),
                 revision=self._backbone.revision,
                 labels=self._learner.labels,
                 yes_labels=self._learner.yes_labels,
