@@ -1,6 +1,7 @@
 """Whole commands, and the statistics."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -14,9 +15,10 @@ from benchmarks.common import (
     stories,
     write_system,
 )
-from entscore.metrics import METRICS
+from entscore.metrics import choose_metrics
 from entscore.scoring.comparison import TESTS, Resampling
-from entscore.scoring.evaluation import summarise
+from entscore.scoring.evaluation import compare_on, summarise
+from entscore.scoring.results import Contender
 from entscore.scoring.scorer import Entrant, Scorer
 from entscore.settings import Settings
 from entscore.stories import System
@@ -78,9 +80,14 @@ def statistics() -> Iterator[Result]:
     for system in measured:
         for name in ("bertscore", "entscore"):
             system.statistics[name] = np.column_stack([rng.random(len(some)), np.ones(len(some))])
+    contenders, metrics = [Contender([system]) for system in measured], choose_metrics(None)
+
+    def run(test: str) -> None:
+        comparison = compare_on(contenders, range(len(some)), Resampling(test=test))
+        summarise(comparison, contenders, metrics)
+
     for test in TESTS:
-        arguments = (measured, list(METRICS), Resampling(test=test), list(range(len(some))))
-        taken = seconds(lambda: summarise(*arguments), 3)  # noqa: B023 (called at once)
+        taken = seconds(partial(run, test), 3)
         yield Result(
             f"Intervals and {test} tests, 10 systems", f"{taken:.2f} s", "2 s", "7 metrics"
         )

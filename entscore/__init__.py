@@ -12,6 +12,7 @@ from entscore.errors import EntScoreWarning, InputError
 
 # The rest is imported inside each function, so that the command starts fast.
 if TYPE_CHECKING:
+    from entscore.metrics import Choice, Wanted
     from entscore.scoring.evaluator import Evaluator
 
 __all__ = [
@@ -27,16 +28,19 @@ __all__ = [
 
 
 def load(
-    metrics: str | Iterable[str] | None = None, *, clean: bool = False, **settings: Any
+    metrics: "Choice" = None, *, clean: bool = False, numbers_only: bool = False, **settings: Any
 ) -> "Evaluator":
-    """An object with `add_batch` and `compute`, for all metrics or the named ones.
+    """An object with `add_batch` and `compute`, for the default metrics or the given ones.
+
+    A metric is a name or a function. With `numbers_only`, `compute` returns the scores alone.
 
     `settings` are judge, judge_label, bertscore_model, bertscore_layer, bertscore_references, idf,
     rescale, device, precision, batch_tokens and cache, as on the command line.
     """
     from entscore.scoring.evaluator import Evaluator
+    from entscore.settings import Settings
 
-    return Evaluator(metrics, clean=clean, **settings)
+    return Evaluator(metrics, clean, numbers_only, Settings(**settings))
 
 
 def evaluate_module() -> str:
@@ -48,12 +52,13 @@ def compare(
     systems: Mapping[str, Any],
     *,
     data: Any = None,
-    metrics: str | Iterable[str] | None = None,
+    metrics: "Choice" = None,
     limit: int | None = None,
     allow_partial: bool = False,
     clean: bool = False,
     columns: Mapping[str, str] | None = None,
     baselines: bool = False,
+    controls: bool = False,
     leave_one_out: bool = False,
     slices: bool = False,
     test: str = "bootstrap",
@@ -76,7 +81,9 @@ def compare(
     if not isinstance(systems, Mapping) or not systems:
         raise InputError('systems must map names to predictions, as in {"mine": "preds.jsonl"}.')
     notes, scorer = Notes(), Scorer(metrics, Settings(**settings))
-    protocol = Protocol(baselines, leave_one_out, slices, clean, Resampling(resamples, seed, test))
+    protocol = Protocol(
+        baselines, leave_one_out, slices, clean, Resampling(resamples, seed, test), controls
+    )
     sources = [(str(name), source) for name, source in systems.items()]
     read = read_systems(sources, Reading(data, limit, allow_partial, clean, columns), notes)
     evaluation = evaluate(read, scorer, protocol, notes)
@@ -88,7 +95,7 @@ def correlate(
     *,
     aspect: str,
     data: Any = None,
-    metrics: str | Iterable[str] | None = None,
+    metrics: "Choice" = None,
     level: str = "item",
     combine: str | None = None,
     raters: Sequence[str] = (),
@@ -117,13 +124,14 @@ def correlate(
 def mbr(
     candidates: Iterable[Iterable[str]],
     *,
-    utility: str = "bleu",
+    utility: "Wanted" = "bleu",
     logprobs: Iterable[Iterable[float]] | None = None,
     contexts: Iterable[str] | None = None,
+    original_endings: Iterable[str] | None = None,
     by_sentence: bool = False,
     **settings: Any,
 ) -> list[str]:
-    """For each story's candidates, the one of minimum Bayes risk. `hmean` needs `contexts`."""
+    """For each story's candidates, the one of minimum Bayes risk. Any metric can be the utility."""
     from entscore.io.columns import Columns
     from entscore.io.data import Data
     from entscore.io.predictions.candidates import read_candidates
@@ -133,7 +141,12 @@ def mbr(
 
     notes = Notes()
     selector = Selector(utility, Settings(**settings), notes)
-    given = {"candidates": candidates, "logprobs": logprobs, "context": contexts}
+    given = {
+        "candidates": candidates,
+        "logprobs": logprobs,
+        "context": contexts,
+        "original_ending": original_endings,
+    }
     table = {name: values for name, values in given.items() if values is not None}
     rows = read_candidates(table, Data(None, notes), Columns(), notes, need_context=False)
     return selector.select(rows, by_sentence)

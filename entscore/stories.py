@@ -1,5 +1,6 @@
 """Story and System: the values that pass between the layers."""
 
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from entscore.support.hashing import SHORT, digest
@@ -25,6 +26,13 @@ class Story:
         return f"{self.premise} {self.counterfactual}".strip() if self.counterfactual else ""
 
     @property
+    def second_sentence(self) -> str:
+        """The counterfactual. Where only a whole context was given, that is its last sentence."""
+        if self.premise or not self.counterfactual:
+            return self.counterfactual
+        return split_sentences(self.counterfactual)[-1]
+
+    @property
     def initial_context(self) -> str:
         return f"{self.premise} {self.initial}".strip() if self.initial else ""
 
@@ -43,6 +51,18 @@ class Story:
         """All that a score can depend on. It orders stories whatever their ids or rows' order."""
         return self.context, self.original_ending, sorted(self.references)
 
+    def with_only(self, needs: Collection[str]) -> "Story":
+        """Without the texts that a metric does not declare, and so the signature does not hash."""
+        has_context = "context" in needs
+        return Story(
+            premise=self.premise * has_context,
+            counterfactual=self.counterfactual * has_context,
+            original_ending=self.original_ending * ("original_ending" in needs),
+            references=self.references * ("references" in needs),
+            story_id=self.story_id,
+            place=self.place,
+        )
+
 
 @dataclass(frozen=True)
 class System:
@@ -58,6 +78,8 @@ class System:
     run: str = ""
     # Where stories have several samples: all of each story's. `predictions` has the first.
     samples: tuple[tuple[str, ...], ...] = ()
+    # Scores that came with the predictions: by column, one for each story.
+    own_scores: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -130,7 +130,7 @@ def train(recipe, cli, tmp_path):
 @pytest.fixture
 def board(cli, save, data, judge, bert, tmp_path, monkeypatch):
     """A board of its own, on tiny models, whose short track has five stories."""
-    monkeypatch.setattr("entscore.leaderboard.submit.SHORT_TRACK", 5)
+    monkeypatch.setattr("entscore.leaderboard.panel.SHORT_TRACK", 5)
     monkeypatch.setattr("entscore.metrics.bertscore.DEFAULT_MODEL", str(bert))
     monkeypatch.setattr("entscore.metrics.bertscore_tables.default_layer", lambda _: 2)
     folder = tmp_path / "board"

@@ -12,9 +12,9 @@ from helpers import EXAMPLES, python, read_lines
 DYING_WORKER = """
 import os, signal
 from entscore.cli import main
-from entscore.metrics.edits import WordCounts
+from entscore.metrics.base import CaseByCase
 if os.environ["RANK"] == "1":
-    WordCounts.measure = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
+    CaseByCase.measure = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
 main()
 """
 

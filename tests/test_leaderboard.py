@@ -5,7 +5,7 @@ from helpers import ROOT, only, python
 
 from entscore.judge.spec import find_judge
 from entscore.leaderboard.entry import read_entries
-from entscore.leaderboard.publish import board_files
+from entscore.leaderboard.publish import board_files, rank_board
 
 
 def tracks(folder):
@@ -29,7 +29,7 @@ def test_tracks_ranks_and_baselines(board, rows, cli, save, data, model_flags, t
     assert [full[name]["rank"] for name in ("perfect", "twin", "asleep", "human endings")] == [
         1,
         1,
-        4,
+        3,
         None,
     ]
     assert full["asleep"]["beats_copy"] is False
@@ -84,11 +84,11 @@ def test_refusals(board, rows, cli, tmp_path):
     assert board.add(rows, "x", "--supervision", "lots").is_refusal("--supervision")
     assert board.add(rows, "Copied ending").is_refusal("baseline")
     board.add(rows, "../ours")
-    assert board.add(rows, "Ours").is_refusal("--replace")
-    assert board.add(rows, "Ours", "--replace").code == 0
+    assert board.add(rows, "../Ours").is_refusal("--replace")
+    assert board.add(rows, "../Ours", "--replace").code == 0
     path = board.folder / "entries" / "ours.json"
     entry = json.loads(path.read_text())
-    for change, words in [({"format": 2}, "Upgrade"), ({"statistics": {}}, "statistics.bleu")]:
+    for change, words in [({"format": 3}, "Upgrade"), ({"statistics": {}}, "statistics.bleu")]:
         path.write_text(json.dumps({**entry, **change}))
         assert cli("leaderboard", "--dir", board.folder).is_refusal("ours.json", words)
     (tmp_path / "README.md").write_text("Mine")
@@ -96,7 +96,7 @@ def test_refusals(board, rows, cli, tmp_path):
 
 
 def test_the_committed_board_is_up_to_date_with_its_entries():
-    for name, content in board_files(ROOT / "leaderboard").items():
+    for name, content in board_files(rank_board(ROOT / "leaderboard")).items():
         assert (ROOT / "leaderboard" / name).read_text() == content, "run leaderboard/build.py"
 
 
@@ -104,6 +104,8 @@ def test_the_committed_board_is_up_to_date_with_its_entries():
 def test_the_committed_entries_are_of_the_shipped_judge():
     entries = read_entries(ROOT / "leaderboard" / "entries").values()
     shipped = f"hash={find_judge(None).hash}"
-    stale = [e.name for e in entries for track in e.tracks if shipped not in track.signature]
+    stale = [
+        e.name for e in entries if not any(shipped in s.tracks[0].signature for s in e.scorings)
+    ]
     assert entries
     assert not stale, "run leaderboard/build.py rescore"

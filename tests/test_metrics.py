@@ -10,13 +10,11 @@ from sacrebleu.tokenizers.tokenizer_13a import Tokenizer13a
 
 import entscore
 from entscore.metrics import bertscore_tables
-from entscore.metrics.base import Case
-from entscore.metrics.bleu import BleuCounts
-from entscore.metrics.edits import words
+from entscore.metrics.bleu import bleu_counts
+from entscore.metrics.words import words
 from entscore.models.encoder import Encoder
 from entscore.models.source import ModelSource
 from entscore.stories import Story
-from entscore.support.notes import Notes
 
 
 @settings(derandomize=True, deadline=None, database=None, max_examples=500)
@@ -28,9 +26,9 @@ def test_words_are_sacrebleus_tokens(text):
 @settings(derandomize=True, deadline=None, database=None, max_examples=300)
 @given(st.text("ab ", max_size=24), st.lists(st.text("ab ", max_size=24), min_size=1, max_size=3))
 def test_bleus_counts_are_sacrebleus(prediction, references):
-    [own] = BleuCounts().measure([Case(Story(references=references), prediction)], (), Notes())
+    own = bleu_counts(Story(references=references), prediction)
     theirs = sacrebleu.sentence_bleu(prediction, references)
-    assert own.statistics == [*theirs.counts, *theirs.totals, theirs.sys_len, theirs.ref_len]
+    assert own == [*theirs.counts, *theirs.totals, theirs.sys_len, theirs.ref_len]
 
 
 def test_bleu_is_sacrebleus_with_uneven_references(rows):
@@ -119,7 +117,7 @@ def test_bertscore_on_a_model_without_the_packed_path(rows, tiny, tmp_path):
 
 def test_roberta_keeps_its_leading_space(judge):
     metric = entscore.load("bertscore", bertscore_model=judge, bertscore_layer=1)
-    encoder = metric._scorer._measures["bertscore"].encoder
+    encoder = next(iter(metric._scorer.measurers(["bertscore"]).values())).encoder
     once, twice = (tokens.ids[1:-1] for tokens in encoder.tokenize(["the", "the the"]))
     assert twice == once * 2
 

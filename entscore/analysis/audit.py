@@ -1,29 +1,26 @@
 """Testing a judge: the four pairs, and the tricks."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from random import Random
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, cast
 
 import numpy as np
 
+from entscore.analysis.tricks import Figures, Search, score_tricks, search_affixes, told_as
 from entscore.errors import InputError
+from entscore.io.data import DEFAULT_DATA, read_stories
 from entscore.judge.pairs import KINDS, check_complete, four_pairs
-from entscore.judge.tricks import Tricks
-from entscore.judge.wordings import AUDIT
-from entscore.metrics.base import Case
-from entscore.metrics.bleu import BleuCounts
-from entscore.metrics.entailment import Entailment
-from entscore.scoring.comparison import Comparison, Resampling
+from entscore.metrics.entailment import FIT, Judge
+from entscore.scoring.comparison import Resampling
+from entscore.scoring.scorer import Scorer
 from entscore.scoring.signature import Signature, describe_stories
 from entscore.settings import Settings
-from entscore.stats.arrays import Estimate, Floats
+from entscore.stats.arrays import Estimate
 from entscore.stats.classification import quality_intervals
 from entscore.stats.resampling import interval
 from entscore.stories import Story
-from entscore.support.hashing import derive_seed
 from entscore.support.notes import Notes
-from entscore.support.text import split_sentences
+from entscore.support.spelling import option
 
 SCHEMA = 1
 
@@ -34,7 +31,9 @@ class Audit:
     quality: dict[str, Estimate]
     kinds: dict[str, Estimate]
     trick_stories: int
-    tricks: dict[str, dict[str, Estimate]]
+    tricks: Figures
+    blind_edits: Figures
+    search: Search | None
     signature: Signature
     warnings: list[str]
 
@@ -51,21 +50,37 @@ class Audit:
             "kinds": plain(self.kinds),
             "trick_stories": self.trick_stories,
             "tricks": {name: plain(scores) for name, scores in self.tricks.items()},
+            "blind_edits": {name: plain(scores) for name, scores in self.blind_edits.items()},
+            "search": self.search and self.search._asdict(),
             "warnings": self.warnings,
         }
+
+
+def stories_for_search(data: str | None, search_data: str | None, notes: Notes) -> list[Story]:
+    """By default dev for the test set, and for any other data its own stories."""
+    if search_data or data not in (None, DEFAULT_DATA):
+        return read_stories(search_data or data, notes)
+    try:
+        return read_stories("dev", notes)
+    except InputError as error:
+        notes.add(str(error))
+        return []
 
 
 def audit(
     stories: Sequence[Story],
     trick_limit: int,
+    search_among: Sequence[Story] | None,
     settings: Settings,
     options: Resampling,
     notes: Notes,
 ) -> Audit:
-    check_complete(stories)
-    if len({story.premise or story.context for story in stories}) < 2:
+    """`search_among` offers stories for the search, which takes none that the tricks use."""
+    check_complete([*stories, *(search_among or ())])
+    if len(set(map(told_as, stories))) < 2:
         raise InputError("An audit needs two different stories or more.")
-    judge = Entailment(settings)
+    scorer = Scorer("bleu,entscore,hmean", settings)
+    judge = cast(Judge, scorer.measurers(["entscore"])[FIT])
     pairs = [pair for story in stories for pair in four_pairs(story)]
     scores = judge.judge([(pair.context, pair.ending) for pair in pairs], notes)
     if cut := sum(was_cut for _, was_cut in scores):
@@ -77,71 +92,26 @@ def audit(
     means = np.array([100 * chances[draw].mean(0) for draw in draws])
     data = describe_stories(stories, {"context", "original_ending", "references"})
     draws_made = {"resamples": str(options.resamples), "seed": str(options.seed)}
+    search = None
+    if search_among is not None:
+        taken = set(map(told_as, stories[:trick_limit]))
+        if others := [story for story in search_among if told_as(story) not in taken]:
+            search = search_affixes(others, judge, notes)
+        else:
+            notes.add(
+                f"Left out the search, which needs other stories: see {option('search_data')}."
+            )
+    tricks, blind_edits = score_tricks(stories, trick_limit, search, scorer, options, notes)
     return Audit(
         stories=len(stories),
         quality=quality_intervals(chances, labels, draws),
         kinds={k: interval(100 * chances[:, i].mean(), means[:, i]) for i, k in enumerate(KINDS)},
         trick_stories=len(stories[:trick_limit]),
-        tricks=_score_tricks(stories, trick_limit, judge, options, notes),
+        tricks=tricks,
+        blind_edits=blind_edits,
+        search=search,
         signature=Signature(
             {"data": data, "entscore": judge.describe()}, {"intervals": draws_made}
         ),
         warnings=notes.messages,
     )
-
-
-def trick_endings(story: Story, other: Story, seed: int) -> dict[str, str]:
-    tricks = Tricks(AUDIT, Random(derive_seed(seed, story.context)))
-    human, copied, second = story.references[0], story.original_ending, story.counterfactual
-    endings = {
-        "human ending": human,
-        "copied ending": copied,
-        "echo: the counterfactual": second,
-        "echo: the whole context": story.context,
-        "echo: paraphrased": tricks.paraphrase(second),
-        "filler": tricks.filler(story.premise),
-        "shuffled words": tricks.shuffle(human),
-        "one sentence repeated": tricks.repeat(human),
-        "another story's ending": other.original_ending,
-    }
-    for name, ending in (("copied", copied), ("human", human)):
-        first, *rest = split_sentences(ending)
-        endings[f"{name}, counterfactual before"] = f"{second} {ending}"
-        endings[f"{name}, counterfactual inside"] = " ".join([first, second, *rest])
-        endings[f"{name}, counterfactual after"] = f"{ending} {second}"
-    return endings
-
-
-def _score_tricks(
-    stories: Sequence[Story], limit: int, judge: Entailment, options: Resampling, notes: Notes
-) -> dict[str, dict[str, Estimate]]:
-    """The first reference plays the human, so every row's BLEU is against the others."""
-    cases: dict[str, list[Case]] = {}
-    for index, story in enumerate(stories[:limit]):
-        following = (stories[(index + step) % len(stories)] for step in range(1, len(stories)))
-        other = next(
-            s for s in following if (s.premise or s.context) != (story.premise or story.context)
-        )
-        for name, ending in trick_endings(story, other, options.seed).items():
-            held_out = replace(story, references=story.references[1:])
-            cases.setdefault(name, []).append(Case(held_out, ending))
-    flat = [case for row in cases.values() for case in row]
-    has_bleu = all(case.story.references for case in flat)
-    if not has_bleu:
-        notes.add("Left out the tricks' BLEU and HMean: they need two references or more a story.")
-    measures: dict[str, Any] = {"bleu": BleuCounts()} if has_bleu else {}
-    tables: dict[str, list[Floats]] = {
-        name: np.split(
-            np.array([m.statistics for m in measure.measure(flat, (), notes)]), len(cases)
-        )
-        for name, measure in {**measures, "entscore": judge}.items()
-    }
-    metrics = ["entscore", "bleu", "hmean"] if has_bleu else ["entscore"]
-    systems = [
-        {name: parts[index] for name, parts in tables.items()} for index in range(len(cases))
-    ]
-    comparison = Comparison(systems, metrics, options)
-    return {
-        name: {metric: comparison.estimate(index, metric) for metric in metrics}
-        for index, name in enumerate(cases)
-    }

@@ -1,18 +1,34 @@
 """Why the judge scores one ending as it does."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from entscore.errors import InputError
-from entscore.metrics.entailment import Entailment
+from entscore.metrics.entailment import Judge
 from entscore.scoring.signature import Signature, describe_stories
-from entscore.stories import Story
+from entscore.settings import check_choice
+from entscore.stories import Story, System
 from entscore.support.notes import Notes
+from entscore.support.spelling import option
 from entscore.support.text import is_blank, split_sentences
 
 SCHEMA = 1
 
 
-def explain(story: Story, ending: str, judge: Entailment, notes: Notes) -> dict[str, Any]:
+def pick_ending(systems: Sequence[System], name: str | None, story: str) -> tuple[Story, str]:
+    """`story` is an id, or a place counted from 1. Of several runs, the first is taken."""
+    by_name = {system.name: system for system in reversed(systems)}
+    name = name or (systems[0].name if len(by_name) == 1 else "")
+    check_choice(option("system"), name, tuple(reversed(by_name)))
+    system = by_name[name]
+    places = {str(index + 1): index for index in range(len(system.stories))}
+    places.update({one.key: index for index, one in enumerate(system.stories)})
+    if story not in places:
+        raise InputError(f"No story '{story}'. Give a story_id, or 1 to {len(system.stories):,}.")
+    return system.stories[places[story]], system.predictions[places[story]]
+
+
+def explain(story: Story, ending: str, judge: Judge, notes: Notes) -> dict[str, Any]:
     """The score, the score without each sentence in turn, and the score in the initial context."""
     if not story.context:
         raise InputError(f"{story.place}: the judge needs the story's counterfactual. Add it.")
@@ -39,5 +55,6 @@ def explain(story: Story, ending: str, judge: Entailment, notes: Notes) -> dict[
         "under_initial_context": rest[-1] if story.initial else None,
         "sentences": rows,
         "objects_to": worst + 1 if worst is not None and rows[worst]["change"] > 0 else None,
+        "columns": notes.columns,
         "warnings": notes.messages,
     }

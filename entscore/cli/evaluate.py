@@ -1,5 +1,6 @@
 """entscore eval"""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -15,7 +16,11 @@ from entscore.support.atomic import check_writable, write_json_lines, write_text
 @options.with_settings()
 def run(
     files: Annotated[
-        list[str], typer.Argument(metavar="PREDS...", help="Prediction files, or - for stdin.")
+        list[str],
+        typer.Argument(
+            metavar="[NAME=]PREDS...",
+            help="Prediction files, or - for stdin. Files of one NAME are runs of one system.",
+        ),
     ],
     settings: Settings,
     data: options.DataOption = None,
@@ -27,6 +32,12 @@ def run(
     column: options.ColumnOption = None,
     clean: Annotated[bool, typer.Option("--clean", help="Strip chat-model wrapping.")] = False,
     form: options.FormatOption = Format.table,
+    compact: Annotated[
+        bool, typer.Option("--compact", help="For latex and markdown: the table of a paper.")
+    ] = False,
+    decimals: Annotated[
+        int | None, typer.Option(min=0, max=10, help="Decimals in a table. Default: 2.")
+    ] = None,
     per_story: Annotated[
         Path | None, typer.Option(metavar="FILE.jsonl", help="Write each story's scores here.")
     ] = None,
@@ -35,6 +46,9 @@ def run(
     ] = None,
     baselines: Annotated[
         bool, typer.Option("--baselines", help="Add the copied and the human endings.")
+    ] = False,
+    controls: Annotated[
+        bool, typer.Option("--controls", help="Add cheap tricks, and say who fails to beat them.")
     ] = False,
     leave_one_out: Annotated[
         bool, typer.Option("--leave-one-out", help="Score against all references but one, in turn.")
@@ -50,12 +64,19 @@ def run(
 ) -> None:
     """Score rewritten endings, and compare systems with the first."""
     from entscore.io.predictions.read import Reading, read_systems
+    from entscore.report.compact import FORMS, compact_tables
     from entscore.report.scores import format_evaluation
     from entscore.scoring.comparison import Resampling
     from entscore.scoring.evaluation import Protocol, evaluate
     from entscore.scoring.scorer import Scorer
     from entscore.support.workers import Workers
 
+    if compact and form not in FORMS:
+        raise InputError("--compact needs --format latex or --format markdown.")
+    if decimals is not None and form in (Format.json, Format.csv):
+        raise InputError(f"--decimals does not apply to {form}, which keeps every digit.")
+    sources = list(map(options.named_source, files))
+    files = [path for _, path in sources]
     outputs = [path for path in (per_story, report) if path]
     for path in outputs:
         check_writable(path, (*files, data or ""))
@@ -65,17 +86,21 @@ def run(
         raise InputError("Standard input can be read only once. Put the other rows in a file.")
     notes, workers = options.terminal_notes(), Workers.launched(settings.device)
     scorer = Scorer(metrics, settings, workers)
-    protocol = Protocol(baselines, leave_one_out, slices, clean, Resampling(resamples, seed, test))
+    protocol = Protocol(
+        baselines, leave_one_out, slices, clean, Resampling(resamples, seed, test), controls
+    )
     reading = Reading(data, limit, allow_partial, clean, options.parse_columns(column))
-    systems = read_systems([(None, file) for file in files], reading, notes)
+    systems = read_systems(sources, reading, notes)
     evaluation = evaluate(systems, scorer, protocol, notes)
     if not workers.is_writer:
         return
-    # The result is printed first, so that a full disk cannot lose it.
-    print(format_evaluation(evaluation, form), end="", flush=True)
-    if per_story:
-        write_json_lines(per_story, evaluation.per_story())
-    if report:
-        from entscore.report.html import report_page
+    show = compact_tables if compact else format_evaluation
+    # Each output is tried whatever becomes of the others: a closed pipe or a full disk loses one.
+    with ExitStack() as rest:
+        if report:
+            from entscore.report.html import report_page
 
-        write_text(report, report_page(evaluation))
+            rest.callback(lambda: write_text(report, report_page(evaluation)))
+        if per_story:
+            rest.callback(write_json_lines, per_story, evaluation.per_story())
+        print(show(evaluation, form, 2 if decimals is None else decimals), end="", flush=True)

@@ -6,7 +6,6 @@ import typer
 
 from entscore.cli import options
 from entscore.cli.options import Format
-from entscore.errors import InputError
 from entscore.settings import Settings
 
 
@@ -23,22 +22,13 @@ def run(
     form: options.FormatOption = Format.table,
 ) -> None:
     """Show which sentence of one ending the judge objects to."""
-    from entscore.analysis.explanation import explain
+    from entscore.analysis.explanation import explain, pick_ending
     from entscore.io.predictions.read import Reading, read_systems
-    from entscore.metrics.entailment import Entailment
+    from entscore.metrics.entailment import lone_judge
     from entscore.report.explanation import format_explanation
-    from entscore.settings import check_choice
 
     notes = options.terminal_notes()
     reading = Reading(data, allow_partial=True, columns=options.parse_columns(column))
-    systems = {found.name: found for found in read_systems([(None, predictions)], reading, notes)}
-    name = system or (next(iter(systems)) if len(systems) == 1 else "")
-    check_choice("--system", name, tuple(systems))
-    stories = systems[name].stories
-    places = {str(index + 1): index for index in range(len(stories))}
-    places.update({one.key: index for index, one in enumerate(stories)})
-    if story not in places:
-        raise InputError(f"No story '{story}'. Give a story_id, or 1 to {len(stories):,}.")
-    ending = systems[name].predictions[places[story]]
-    result = explain(stories[places[story]], ending, Entailment(settings), notes)
+    systems = read_systems([(None, predictions)], reading, notes)
+    result = explain(*pick_ending(systems, system, story), lone_judge(settings), notes)
     print(format_explanation(result, form), end="")

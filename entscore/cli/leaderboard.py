@@ -19,24 +19,37 @@ def build(
     folder: Annotated[
         Path, typer.Option("--dir", help="The board's folder, which holds entries/.")
     ] = Path("leaderboard"),
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also save the plot, as pdf, png or svg.")
+    ] = None,
 ) -> None:
-    for name in ("README.md", "index.html"):
-        if (folder / name).exists() and not (folder / "board.json").exists():
-            raise InputError(f"A board in {folder} would replace its {name}. Choose another --dir.")
-    context.obj = folder
+    from entscore.leaderboard.publish import check_folder
+    from entscore.report.figure import check_figure
+
+    check_folder(folder)
+    if plot:
+        check_figure(plot)
+    context.obj = (folder, plot)
     if context.invoked_subcommand is None:
-        _build(folder)
+        _build(folder, plot)
 
 
-def _build(folder: Path) -> None:
-    from entscore.leaderboard.publish import board_files
+def _build(folder: Path, plot: Path | None) -> None:
+    from entscore.leaderboard.publish import board_files, main_plot, rank_board
+    from entscore.report.figure import save_tradeoff
 
-    if not (folder / "entries").is_dir():
-        raise InputError(f"{folder} has no entries/ folder. Check --dir, or `add` a system.")
-    files = board_files(folder)
+    groups = rank_board(folder)
+    files = board_files(groups)
     for name, content in files.items():
         write_text(folder / name, content)
     options.say(f"Wrote {', '.join(files)} in {folder}.")
+    if plot:
+        save_tradeoff(main_plot(groups), plot)
+
+
+MetricsOption = Annotated[
+    str | None, typer.Option(metavar="LIST", help="The board's columns from now on.")
+]
 
 
 @app.command()
@@ -63,6 +76,7 @@ def add(
     ] = False,
     overwrite: Annotated[bool, typer.Option("--replace", help="Replace its entry.")] = False,
     data: options.DataOption = None,
+    metrics: MetricsOption = None,
 ) -> None:
     """Score a system, write its entry, and build the board."""
     from pydantic import ValidationError
@@ -78,9 +92,9 @@ def add(
         )
     except ValidationError as error:
         raise InputError(f"--{describe_faults(error)}.") from error
-    submissions = Submissions(context.obj / "entries", data, settings, options.terminal_notes())
+    submissions = Submissions(context.obj[0], data, metrics, settings, options.terminal_notes())
     submissions.add(predictions, about, keep_edits=keep_edits, overwrite=overwrite)
-    _build(context.obj)
+    _build(*context.obj)
 
 
 @app.command()
@@ -92,10 +106,11 @@ def rescore(
         list[str] | None, typer.Argument(help="The files of entries that hold scores only.")
     ] = None,
     data: options.DataOption = None,
+    metrics: MetricsOption = None,
 ) -> None:
-    """Score all entries again, as after a new judge, and build the board."""
+    """Bring all entries up to date with the judges and metrics, and build the board."""
     from entscore.leaderboard.submit import Submissions
 
-    submissions = Submissions(context.obj / "entries", data, settings, options.terminal_notes())
+    submissions = Submissions(context.obj[0], data, metrics, settings, options.terminal_notes())
     submissions.rescore(predictions or [])
-    _build(context.obj)
+    _build(*context.obj)

@@ -10,13 +10,15 @@ from entscore.settings import Settings
 from entscore.support.atomic import check_writable, write_json_lines
 
 
-@options.with_settings(*options.JUDGE_SETTINGS, "bertscore_model", "bertscore_layer", "rescale")
+@options.with_settings(
+    *options.JUDGE_SETTINGS, "bertscore_model", "bertscore_layer", "rescale", "bartscore_model"
+)
 def run(
     candidates: Annotated[str, typer.Argument(help="Rows with `candidates`, or - for stdin.")],
     output: Annotated[Path, typer.Option(metavar="FILE.jsonl", help="Where the choices go.")],
     settings: Settings,
     utility: Annotated[
-        str, typer.Option(metavar="bleu|bertscore|exact|hmean", help="What to maximise.")
+        str, typer.Option(metavar="METRIC", help="What to maximise: any metric, or exact.")
     ] = "bleu",
     by_sentence: Annotated[
         bool, typer.Option("--by-sentence", help="Choose each sentence apart.")
@@ -33,17 +35,17 @@ def run(
     from entscore.systems.output import Output, output_row
 
     check_writable(output, (candidates, data or ""))
-    notes, is_judged = options.terminal_notes(), utility == "hmean"
+    notes = options.terminal_notes()
     selector, columns = Selector(utility, settings, notes), Columns(options.parse_columns(column))
     rows = read_candidates(
-        candidates, Data(data, notes, columns), columns, notes, need_context=is_judged
+        candidates, Data(data, notes, columns), columns, notes, need_context=bool(selector.needs)
     )
     made_by = f"entscore {__version__} mbr {selector.describe()} by_sentence={by_sentence}"
     chosen = zip(rows, selector.select(rows, by_sentence), strict=True)
     write_json_lines(
         output,
         [
-            output_row(Output(r.story, text), made_by, is_judged or r.used_judge)
+            output_row(Output(r.story, text), made_by, selector.uses_judge or r.used_judge)
             for r, text in chosen
         ],
     )

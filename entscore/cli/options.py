@@ -38,8 +38,8 @@ MetricsOption = Annotated[
     str | None,
     typer.Option(
         metavar="LIST",
-        help="Any of bleu, bertscore, entscore, hmean, edit_f1, edit_rate and copy_rate, with "
-        "commas. The default is all that the input allows.",
+        help="Names with commas, `all`, `default`, or package.module:function. The default is "
+        "bleu, bertscore, entscore, hmean, edit_f1, edit_rate and copy_rate.",
     ),
 ]
 ColumnOption = Annotated[
@@ -51,7 +51,9 @@ ResamplesOption = Annotated[int, typer.Option(help="Resamples for intervals and 
 
 _SETTINGS = {
     "judge": option(
-        str | None, "large (the default), base, a folder or a hub id.", metavar="NAME|DIR|ID"
+        str | None,
+        "large (the default), xl, base, base-v2, a folder, a hub id or module:function.",
+        metavar="NAME|DIR|ID",
     ),
     "judge_label": option(str | None, "The label that means yes.", metavar="NAME|INDEX"),
     "bertscore_model": option(str | None, "Default: bert-base-uncased.", metavar="DIR|ID"),
@@ -59,6 +61,7 @@ _SETTINGS = {
     "bertscore_references": option(str | None, "Default: mean.", metavar="mean|max"),
     "idf": option(bool, "Weigh BERTScore's tokens by idf over the references.", "--idf"),
     "rescale": option(bool, "Rescale BERTScore by its baseline.", "--rescale"),
+    "bartscore_model": option(str | None, "Default: facebook/bart-large-cnn.", metavar="DIR|ID"),
     "device": option(str | None, "Default: the first of cuda, mps and cpu that is there."),
     "precision": option(str, "The models' number format.", metavar="fp32|bf16|fp16"),
     "batch_tokens": option(int, "The most tokens in a batch."),

@@ -11,7 +11,8 @@ from entscore.judge.folder import MANIFEST, WEIGHTS, Manifest, read_manifest
 from entscore.models.hub import Repository
 from entscore.models.source import ModelSource, find_model
 from entscore.support.hashing import SHORT, digest
-from entscore.support.text import fingerprint
+from entscore.support.spelling import option
+from entscore.support.text import fingerprint, quoted
 
 SHIPPED = Path(__file__).parent / "weights"
 DEFAULT_JUDGE = "large"
@@ -42,25 +43,30 @@ class JudgeSpec:
 
 
 def shipped_judges() -> dict[str, Path]:
-    """Each numbered judge, and each family's name for its newest."""
-    folders = sorted(SHIPPED.glob("*-v*"), key=lambda path: int(path.name.rpartition("-v")[2]))
-    return {name: path for path in folders for name in (path.name.rpartition("-v")[0], path.name)}
+    """Each numbered judge, and the short names, whose meaning never changes."""
+    numbered = {path.name: path for path in sorted(SHIPPED.glob("*-v*"))}
+    short = {name.removesuffix("-v1"): path for name, path in numbered.items()}
+    return dict(sorted({**numbered, **short}.items()))
 
 
-def find_judge(judge: str | os.PathLike[str] | None, label: str | int | None = None) -> JudgeSpec:
+def find_judge(judge: object, label: str | int | None = None) -> JudgeSpec:
+    if not isinstance(judge, str | os.PathLike | None):
+        raise InputError(f"A judge is a name, a folder or a function, not {quoted(judge)}.")
     name = DEFAULT_JUDGE if judge is None else os.fspath(judge)
     shipped = shipped_judges() if judge is None or isinstance(judge, str) else {}
     folder = shipped.get(name, Path(os.path.expanduser(name)))
     shown = folder.name if name in shipped else "local"
     if not os.path.isdir(folder):
-        if re.fullmatch(r"(large|base)(-v\d+)?", name):
+        if re.fullmatch(r"(large|base|xl)(-v\d+)?", name):
             known = ", ".join(shipped_judges())
             raise InputError(f"This release has no judge '{name}'. It ships {known}.")
         repository = Repository(name)
         folder, shown = _hub_folder(repository), repository.name
     if os.path.exists(folder / MANIFEST):
         if label is not None:
-            raise InputError(f"The judge '{name}' names its own yes label. Drop --judge-label.")
+            raise InputError(
+                f"The judge '{name}' names its own yes label. Drop {option('judge_label')}."
+            )
         manifest = read_manifest(folder)
         model = find_model(manifest.backbone, manifest.revision)
         return JudgeSpec(shown, model, tuple(manifest.yes_labels), manifest, folder)
@@ -109,4 +115,4 @@ def _yes_label(model: ModelSource, labels: list[str], chosen: str | int | None) 
     if str(chosen) in map(str, range(len(labels))):
         return int(str(chosen))
     trouble = "cannot tell which label means yes" if chosen is None else f"no label '{chosen}'"
-    raise InputError(f"{model.name}: {trouble}. Choose with --judge-label from {listed}.")
+    raise InputError(f"{model.name}: {trouble}. Choose with {option('judge_label')} from {listed}.")

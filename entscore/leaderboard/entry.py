@@ -3,16 +3,20 @@
 import json
 import re
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from entscore.errors import InputError, describe_faults
-from entscore.metrics import MEASURES
-from entscore.metrics.bleu import COLUMNS
+from entscore.metrics import BUILT_IN, hmean, measures_of
+from entscore.scoring.scorer import Role
+from entscore.stats.arrays import Floats
 from entscore.support.atomic import write_text
+from entscore.support.hashing import digest
 
-FORMAT = 1
+FORMAT = 2
+Tables = dict[str, list[list[int | float]]]
 Supervision = Literal["unstated", "none", "unsupervised", "supervised", "prompted", "human"]
 
 
@@ -26,7 +30,7 @@ class About(_Checked):
     name: Annotated[str, Field(pattern=r"\S", max_length=200)]
     link: Annotated[str, Field(pattern=r"^(https?://[^\s<>\"'`|\\]+)?$")] = ""
     supervision: Supervision = "unstated"
-    role: Literal["system", "control", "copy", "human"] = "system"
+    role: Role = "system"
     used_judge: bool = False
     command: str = ""
     credit: str = ""
@@ -47,47 +51,93 @@ class Track(_Checked):
     signature: Annotated[str, Field(pattern=r"^[^`\n]+$")]
 
 
-class Entry(About):
-    predictions_hash: str
+class Scoring(_Checked):
+    """The part of an entry that depends on the judge."""
+
+    judge: str
     tracks: Annotated[list[Track], Field(min_length=1)]
-    statistics: dict[str, list[list[int | float]]]
+    statistics: Tables
+
+    @property
+    def keys(self) -> list[str]:
+        return [track.key for track in self.tracks]
+
+
+class Entry(About):
+    """It holds the statistics of whichever metrics its board had when it was scored."""
+
+    predictions_hash: str
+    # Users' functions, by name, with the hash of each one's source.
+    own_metrics: dict[str, str] = {}
+    statistics: Tables
+    scorings: Annotated[list[Scoring], Field(min_length=1)]
     patches: list[list[str | tuple[int, int]]] | None = None
+
+    @property
+    def stories(self) -> int:
+        return max(track.stories for scoring in self.scorings for track in scoring.tracks)
+
+    def tables(self, scoring: Scoring) -> dict[str, Floats]:
+        stored = {**self.statistics, **scoring.statistics}
+        return {name: np.array(rows, float) for name, rows in stored.items()}
 
     @model_validator(mode="after")
     def _check_shapes(self) -> Self:
-        count = max(track.stories for track in self.tracks)
-        for name in MEASURES:
-            widths = [len(row) for row in self.statistics.get(name, [])]
-            if widths != [COLUMNS if name == "bleu" else 2] * count:
-                raise ValueError(f"statistics.{name} must have a whole row for {count} stories")
+        widths = {measure.name: measure.width for measure in measures_of(BUILT_IN)}
+        widths.update(dict.fromkeys(self.own_metrics, 2))
+        for scoring in self.scorings:
+            tables = {**self.statistics, **scoring.statistics}
+            for name in [*hmean.METRIC.tables, *self.own_metrics, *tables]:
+                rows = tables.get(name) or [[]]
+                if list(map(len, rows)) != [widths.get(name, len(rows[0]))] * self.stories:
+                    raise ValueError(
+                        f"statistics.{name} must have a whole row for {self.stories} stories"
+                    )
         return self
 
 
 def read_entries(folder: Path) -> dict[Path, Entry]:
-    return {path: _read_entry(path) for path in sorted(folder.glob("*.json"))}
+    return {path: read_entry(path) for path in sorted(folder.glob("*.json"))}
 
 
-def _read_entry(path: Path) -> Entry:
+def read_entry(path: Path) -> Entry:
     try:
         fields = json.loads(path.read_bytes())
-        if fields["format"] != FORMAT:
+        if fields["format"] not in (1, FORMAT):
             raise InputError(f"{path}: the entry's format is not known. Upgrade entscore.")
-        return Entry.model_validate(fields)
+        return Entry.model_validate(_from_format_1(fields) if fields["format"] == 1 else fields)
     except ValidationError as error:
         raise InputError(f"{path}: {describe_faults(error)}. Add the entry again.") from error
     except (
         OSError,
         json.JSONDecodeError,
         UnicodeError,
-        KeyError,
+        LookupError,
         TypeError,
         RecursionError,
     ) as error:
         raise InputError(f"{path}: not an entry ({error!r}). Add it again.") from error
 
 
-def entry_path(folder: Path, name: str) -> Path:
-    return folder / f"{re.sub(r'[^a-z0-9]+', '-', name.lower()).strip('-')[:80] or 'entry'}.json"
+def _from_format_1(fields: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 had one judge, which only its signatures name."""
+    statistics, tracks = dict(fields["statistics"]), fields["tracks"]
+    [judge] = re.findall(r"\|entscore:judge=([^,]*)", tracks[0]["signature"]) or ["unknown"]
+    judged = {"entscore": statistics.pop("entscore", [])}
+    scoring = {"judge": judge, "tracks": tracks, "statistics": judged}
+    return {**fields, "statistics": statistics, "scorings": [scoring]}
+
+
+def file_stem(name: str) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")[:80] or "entry"
+
+
+def free_path(folder: Path, name: str) -> Path:
+    """A new file named after a system. Names such as EDUCAT and EDUCAT++ get one each."""
+    stem = file_stem(name)
+    while (folder / f"{stem}.json").exists():
+        stem = f"{stem[:80]}-{digest([name, stem])[:6]}"
+    return folder / f"{stem}.json"
 
 
 def write_entry(path: Path, entry: Entry) -> None:

@@ -4,18 +4,19 @@ import json
 from pathlib import Path
 from typing import Any
 
+from entscore.errors import InputError
 from entscore.leaderboard.entry import About, read_entries
-from entscore.leaderboard.ranking import SHOWN, Group, rank_entries
-from entscore.metrics import METRICS
+from entscore.leaderboard.ranking import Group, rank_entries
+from entscore.leaderboard.rules import read_rules
 from entscore.report.pages import render_template
 from entscore.report.table import Table, markdown_table, markdown_text, show_estimate
 from entscore.report.tradeoff import Point, tradeoff_svg
 
 SCHEMA = 1
 _RANKING = (
-    "Systems are ordered by HMean. A system's rank is 1 plus the number that are significantly "
-    "better (paired bootstrap, Holm-corrected, p < 0.05), so close ranks can be out of order. "
-    "Brackets are 95% intervals."
+    "Systems are ordered by HMean. Going down the table, a new rank begins at the first system "
+    "that is significantly worse than one of the current rank (paired test, Holm-corrected, "
+    "p < 0.05). Brackets are 95% intervals."
 )
 _PAPER = Table(
     ["System", "HMean", "BLEU", "EntScore", "BERTScore"],
@@ -37,54 +38,72 @@ _PAPER_NOTE = (
 )
 
 
-def board_files(folder: Path) -> dict[str, str]:
+def rank_board(folder: Path) -> list[Group]:
+    if not (folder / "entries").is_dir():
+        raise InputError(f"{folder} has no entries/ folder. Check --dir, or `add` a system.")
+    return rank_entries(read_entries(folder / "entries").values(), read_rules(folder))
+
+
+def check_folder(folder: Path) -> None:
+    for name in ("README.md", "index.html"):
+        if (folder / name).exists() and not (folder / "board.json").exists():
+            raise InputError(f"A board in {folder} would replace its {name}. Choose another --dir.")
+
+
+def board_files(groups: list[Group]) -> dict[str, str]:
     """The content of each built file, by name."""
-    groups = rank_entries(read_entries(folder / "entries").values())
-    titles = [METRICS[name].title for name in SHOWN]
-    plots = [_plot(group) for group in groups]
     page = render_template(
         "board.html",
         groups=groups,
-        plots=plots,
-        titles=titles,
+        plots=[tradeoff_svg(_points(group)) for group in groups],
+        judges=list(dict.fromkeys(group.judge for group in groups)),
         kinds=sorted({row.entry.supervision for group in groups for row in group.rows}),
         ranking=_RANKING,
         paper=Table(_PAPER.header, _PAPER.rows, _PAPER_TITLE),
         paper_note=_PAPER_NOTE,
     )
     board = {"schema": SCHEMA, "tracks": [_as_json(group) for group in groups]}
-    files = {
-        "README.md": _markdown(groups, titles),
-        "board.json": json.dumps(board, indent=1) + "\n",
-    }
-    # The plot that stands alone is of the track with the most systems.
-    busiest = max(range(len(groups)), key=lambda index: len(groups[index].rows), default=None)
     return {
-        **files,
+        "README.md": _markdown(groups),
+        "board.json": json.dumps(board, indent=1) + "\n",
         "index.html": page,
-        **({} if busiest is None else {"tradeoff.svg": plots[busiest]}),
+        **({"tradeoff.svg": tradeoff_svg(main_plot(groups))} if groups else {}),
     }
 
 
-def _plot(group: Group) -> str:
-    return tradeoff_svg(
-        [
-            Point(r.entry.name, r.scores["bleu"], r.scores["entscore"], r.entry.role != "system")
-            for r in group.rows
-        ]
-    )
+def main_plot(groups: list[Group]) -> list[Point]:
+    """Under the first judge, the track with the most systems."""
+    if not groups:
+        raise InputError("There is nothing to plot: the board has no entries.")
+    first = [group for group in groups if group.judge == groups[0].judge]
+    return _points(max(first, key=lambda group: len(group.rows)))
 
 
-def _markdown(groups: list[Group], titles: list[str]) -> str:
+def _points(group: Group) -> list[Point]:
+    return [
+        Point(row.entry.name, row.scores["bleu"], row.scores["entscore"], row.entry.role)
+        for row in group.rows
+    ]
+
+
+def _markdown(groups: list[Group]) -> str:
     blocks = ["# Leaderboard", _RANKING if groups else "There are no entries yet."]
     for group in groups:
         rows = [
             [str(row.rank or ""), row.entry.name, row.entry.remarks]
-            + [show_estimate(estimate, 1) for estimate in row.scores.values()]
+            + [
+                show_estimate(row.scores[m.name], m.digits) if m.name in row.scores else ""
+                for m in group.columns
+            ]
             for row in group.rows
         ]
-        table = markdown_table(Table(["Rank", "System", "Kind", *titles], rows, labels=3))
-        blocks += [f"## {group.title}", table, markdown_text(group.verdict), f"`{group.signature}`"]
+        header = ["Rank", "System", "Kind", *(metric.title for metric in group.columns)]
+        blocks += [
+            f"## {group.title}, judged by {markdown_text(group.judge)}",
+            markdown_table(Table(header, rows, labels=3)),
+            markdown_text(group.verdict),
+            f"`{group.signature}`",
+        ]
     links = {row.entry.name: row.entry.link for g in groups for row in g.rows if row.entry.link}
     if links:
         listed = (f"- {markdown_text(name)}: <{link}>" for name, link in sorted(links.items()))
@@ -95,9 +114,12 @@ def _markdown(groups: list[Group], titles: list[str]) -> str:
 def _as_json(group: Group) -> dict[str, Any]:
     systems = [
         {
-            **row.entry.model_dump(include={*About.model_fields, "predictions_hash"}),
+            **row.entry.model_dump(
+                include={*About.model_fields, "predictions_hash", "own_metrics"}
+            ),
             "rank": row.rank,
             "beats_copy": row.beats_copy,
+            "beats_controls": row.beats_controls,
             "scores": {
                 name: {part: round(value, 4) for part, value in estimate._asdict().items()}
                 for name, estimate in row.scores.items()
@@ -105,4 +127,4 @@ def _as_json(group: Group) -> dict[str, Any]:
         }
         for row in group.rows
     ]
-    return {**group.track.model_dump(), "systems": systems}
+    return {**group.track.model_dump(), "judge": group.judge, "systems": systems}

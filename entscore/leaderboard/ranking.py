@@ -1,26 +1,30 @@
 """Entries to ranked tables. It needs no model and no data."""
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
-from entscore.leaderboard.entry import Entry, Track
+from entscore.leaderboard.entry import Entry, Scoring, Track
+from entscore.leaderboard.rules import BoardRules
+from entscore.metrics import built_in, hmean
+from entscore.metrics.base import Metric
+from entscore.metrics.own import column_metric
 from entscore.scoring.comparison import Comparison, Resampling
-from entscore.stats.arrays import Estimate
+from entscore.stats.arrays import Estimate, Floats
+from entscore.stats.resampling import resamples_needed
 
-SHOWN = ("hmean", "bleu", "entscore", "bertscore", "edit_f1", "edit_rate", "copy_rate")
-LEVEL = 0.05
-# Enough for a p-value to stay under the level after Holm's correction for a hundred systems.
-_RESAMPLING = Resampling(resamples=2000)
+_LEAST_RESAMPLES = 2000
 
 
 @dataclass(frozen=True)
 class Standing:
+    """`scores` lacks the metrics that the entry was not scored with."""
+
     entry: Entry
     rank: int | None
     scores: dict[str, Estimate]
     beats_copy: bool | None
+    beats_controls: bool | None
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,8 @@ class Group:
     """The entries that share a comparison key."""
 
     track: Track
+    judge: str
+    columns: list[Metric]
     rows: list[Standing]
 
     @property
@@ -42,42 +48,97 @@ class Group:
     def verdict(self) -> str:
         if not any(row.entry.role == "copy" for row in self.rows):
             return "The copied ending has not been scored under this key."
-        failing = [row.entry.name for row in self.rows if row.beats_copy is False]
-        listed = "; ".join(failing) or "none"
-        return f"Not significantly better than the copied ending on HMean: {listed}."
+        failing = "; ".join(row.entry.name for row in self.rows if row.beats_copy is False)
+        verdict = f"Not significantly better than the copied ending on HMean: {failing or 'none'}."
+        best = next(row.entry for row in self.rows if row.entry.role in ("copy", "control"))
+        if best.role == "copy":
+            return verdict
+        failing = "; ".join(row.entry.name for row in self.rows if row.beats_controls is False)
+        return f"{verdict} Nor than the best control, '{best.name}': {failing or 'none'}."
 
 
-def rank_entries(entries: Iterable[Entry]) -> list[Group]:
-    members: dict[str, list[tuple[Track, Entry]]] = {}
+def rank_entries(entries: Iterable[Entry], rules: BoardRules) -> list[Group]:
+    members: dict[str, list[tuple[Track, Scoring, Entry]]] = {}
     for entry in entries:
-        for track in entry.tracks:
-            members.setdefault(track.key, []).append((track, entry))
-    groups = [_rank(pairs[0][0], [entry for _, entry in pairs]) for pairs in members.values()]
-    return sorted(groups, key=lambda group: (-group.track.stories, -len(group.rows)))
+        for scoring in entry.scorings:
+            for track in scoring.tracks:
+                members.setdefault(track.key, []).append((track, scoring, entry))
+
+    def place(group: Group) -> tuple[int, int, int]:
+        listed = [judge in (group.judge, group.judge.removesuffix("-v1")) for judge in rules.judges]
+        return [*listed, True].index(True), -group.track.stories, -len(group.rows)
+
+    return sorted((_rank(scored, rules) for scored in members.values()), key=place)
 
 
-def _rank(track: Track, entries: Sequence[Entry]) -> Group:
+def rank_groups(order: Sequence[int], better: Mapping[int, set[int]]) -> dict[int, int]:
+    """Going down, a new rank begins at the first that is worse than one of the current rank."""
+    ranks: dict[int, int] = {}
+    rank = 1
+    for index in order:
+        rank += any(ranks.get(rival) == rank for rival in better[index])
+        ranks[index] = rank
+    return ranks
+
+
+def _rank(scored: Sequence[tuple[Track, Scoring, Entry]], rules: BoardRules) -> Group:
+    (track, first, _), entries = scored[0], [entry for _, _, entry in scored]
     tables = [
-        {name: np.array(rows[: track.stories], float) for name, rows in entry.statistics.items()}
-        for entry in entries
+        {name: rows[: track.stories] for name, rows in entry.tables(scoring).items()}
+        for _, scoring, entry in scored
     ]
-    comparison = Comparison(tables, SHOWN, _RESAMPLING)
-    ranked = [index for index, entry in enumerate(entries) if entry.role != "human"]
+    resamples = max(_LEAST_RESAMPLES, resamples_needed(len(entries)))
+    comparison = Comparison([[own] for own in tables], Resampling(resamples))
+    columns = _columns(entries, tables, rules)
+    # The plot's axes and the ranking are scored whichever columns are shown.
+    always = {metric: range(len(entries)) for metric in ("hmean", "bleu", "entscore")}
+    estimated = [*columns, *((built_in()[name], holders) for name, holders in always.items())]
+    scores = [
+        {m.name: comparison.estimate(index, m) for m, holders in estimated if index in holders}
+        for index in range(len(entries))
+    ]
+    order = sorted(range(len(entries)), key=lambda i: (-scores[i]["hmean"].value, entries[i].name))
+    ranked = [index for index in order if entries[index].role != "human"]
+    better = {
+        base: comparison.better_than(base, [i for i in ranked if i != base], hmean.METRIC)
+        for base in ranked
+    }
 
-    def better_than(base: int) -> set[int]:
-        others = [index for index in ranked if index != base]
-        gaps = zip(others, comparison.differences(base, others, "hmean"), strict=True)
-        return {index for index, gap in gaps if gap.value > 0 and gap.p < LEVEL}
+    def beats_best(index: int, *roles: str) -> bool | None:
+        best = next((i for i in ranked if entries[i].role in roles), None)
+        is_rival = best is not None and entries[index].role not in (*roles, "human")
+        return index in better[best or 0] if is_rival else None
 
-    better = {index: better_than(index) for index in ranked}
-    copy = next((index for index in ranked if entries[index].role == "copy"), None)
+    ranks = rank_groups(ranked, better)
     rows = [
         Standing(
-            entry,
-            1 + len(better[index]) if index in better else None,
-            {name: comparison.estimate(index, name) for name in SHOWN},
-            index in better[copy] if copy not in (None, index) and index in better else None,
+            entries[i],
+            ranks.get(i),
+            scores[i],
+            beats_best(i, "copy"),
+            beats_best(i, "copy", "control"),
         )
-        for index, entry in enumerate(entries)
+        for i in order
     ]
-    return Group(track, sorted(rows, key=lambda row: (-row.scores["hmean"].value, row.entry.name)))
+    return Group(track, first.judge, [metric for metric, _ in columns], rows)
+
+
+def _columns(
+    entries: Sequence[Entry], tables: Sequence[Mapping[str, Floats]], rules: BoardRules
+) -> list[tuple[Metric, list[int]]]:
+    """Each metric that the board shows, with the entries that hold it."""
+    known, columns = built_in(), []
+    own = Counter(version for entry in entries for version in entry.own_metrics.items())
+    for metric in (
+        known[name] for name in dict.fromkeys(["hmean", *rules.metrics]) if name in known
+    ):
+        holders = [i for i, held in enumerate(tables) if held.keys() >= set(metric.tables)]
+        columns.append((metric, [i for i in holders if metric.name not in entries[i].own_metrics]))
+    # Two versions of a function do not compare, so a column has the most common one.
+    for (name, source), _ in own.most_common():
+        if not any(metric.name == name and holders for metric, holders in columns):
+            holders = [
+                i for i, entry in enumerate(entries) if entry.own_metrics.get(name) == source
+            ]
+            columns.append((column_metric(name), holders))
+    return [(metric, holders) for metric, holders in columns if holders]

@@ -1,82 +1,115 @@
-"""Scoring systems into entries."""
+"""Adding systems to a board, and scoring its entries again."""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 from entscore.errors import InputError
 from entscore.io.data import Data
 from entscore.io.formats.reader import Source
-from entscore.io.predictions.patches import apply_patch, make_patch
+from entscore.io.predictions.patches import apply_patch
 from entscore.io.predictions.read import Reading, read_systems
-from entscore.leaderboard.entry import About, Entry, Track, entry_path, read_entries, write_entry
-from entscore.metrics import METRICS
-from entscore.scoring.baselines import COPY, HUMAN, copy_system, human_entrant
-from entscore.scoring.scorer import Entrant, Scorer
+from entscore.leaderboard import panel
+from entscore.leaderboard.entry import (
+    About,
+    Entry,
+    file_stem,
+    free_path,
+    read_entries,
+    read_entry,
+    write_entry,
+)
+from entscore.leaderboard.rules import read_rules, record_rules
+from entscore.metrics import DEFAULTS, choose_metrics, list_metrics
+from entscore.scoring.baselines import COPY, HUMAN, copy_system
+from entscore.scoring.controls import CONTROLS, control_systems
 from entscore.scoring.signature import describe_stories
 from entscore.settings import Settings
-from entscore.stories import Story, System
+from entscore.stories import System
 from entscore.support.atomic import check_writable, make_folder
 from entscore.support.hashing import digest
 from entscore.support.notes import Notes
 
-SHORT_TRACK = 200
-_BASELINES = (
-    About(name=COPY, role="copy", supervision="none"),
-    About(name=HUMAN, role="human", supervision="human"),
-)
-
 
 class Submissions:
-    """The entries in a folder, scored on one data set with one judge."""
+    """The entries of a board, scored on one data set."""
 
-    def __init__(self, folder: Path, data: Source, settings: Settings, notes: Notes) -> None:
-        self._folder, self._data, self._notes = folder, data, notes
+    def __init__(
+        self, board: Path, data: Source, metrics: str | None, settings: Settings, notes: Notes
+    ) -> None:
+        """`metrics` take the place of those that the board records."""
+        self._board, self._folder, self._data, self._notes = board, board / "entries", data, notes
         self._stories = Data(data, notes).stories
-        self._scorer = Scorer(METRICS, settings)
-        self._scorer.computable(self._stories, notes, insist=True)
-        make_folder(folder)
+        self._rules = read_rules(board)
+        if metrics:
+            self._rules = self._rules.model_copy(update={"metrics": list_metrics(metrics)})
+        self._panel = panel.Panel(self._stories, self._rules, settings, notes)
+        self._baselines = [About(name=COPY, role="copy", supervision="none")]
+        self._baselines += [About(name=HUMAN, role="human", supervision="human")]
+        if self._rules.controls:
+            self._baselines += [About(name=n, role="control", supervision="none") for n in CONTROLS]
+        make_folder(self._folder)
 
     def add(self, source: Source, about: About, *, keep_edits: bool, overwrite: bool) -> None:
         """Score a system, and the baselines that its tracks still lack."""
-        path = entry_path(self._folder, about.name)
-        check_writable(path)
-        if path.exists() and not overwrite:
-            raise InputError(f"{path} exists. Choose another --name, or add --replace.")
-        if path in [entry_path(self._folder, baseline.name) for baseline in _BASELINES]:
+        name = about.name.casefold()
+        if name in (baseline.name for baseline in self._baselines):
             raise InputError(f"'{about.name}' is the name of a baseline. Choose another --name.")
+        path = self._path_for(about.name, overwrite)
+        check_writable(path)
         system = self._read(source)
         about = about.model_copy(update={"used_judge": about.used_judge or system.used_judge})
-        entry = self._score(about, system, keep_edits=keep_edits)
-        write_entry(path, entry)
-        self._add_baselines(entry)
+        write_entry(path, self._panel.score(about, system, keep_edits=keep_edits))
+        record_rules(self._board, self._rules)
+        self._add_baselines(len(system.stories))
 
     def rescore(self, sources: Sequence[Source]) -> None:
-        """Score every entry again: from its edits, or from the file that has its hash."""
+        """Bring every entry up to date: from its edits, or from the file that has its hash."""
         given = {digest(system.predictions): system for system in map(self._read, sources)}
         entries = read_entries(self._folder)
         for unknown in given.keys() - {entry.predictions_hash for entry in entries.values()}:
             raise InputError(f"{given[unknown].name}: no entry has these predictions. Use `add`.")
         systems = {path: self._recover(path, entry, given) for path, entry in entries.items()}
+        record_rules(self._board, self._rules)
         for path, entry in entries.items():
             if (system := systems[path]) is None:
                 self._notes.add(f"{entry.name} holds scores only. Name its file to rescore it.")
-            elif self._tracks(system.stories) != entry.tracks:
-                about = About.model_validate(entry.model_dump())
-                write_entry(path, self._score(about, system, keep_edits=entry.patches is not None))
-        for path, entry in read_entries(self._folder).items():
-            if systems[path] is not None:
-                self._add_baselines(entry)
+                continue
+            keep_edits = entry.patches is not None
+            write_entry(path, self._panel.score(entry, system, keep_edits=keep_edits, before=entry))
+        if counts := [len(system.stories) for system in systems.values() if system]:
+            self._add_baselines(max(counts))
+
+    def _path_for(self, name: str, overwrite: bool) -> Path:
+        """The file of the entry of this name, or a new one."""
+        for path in sorted(self._folder.glob("*.json")):
+            try:
+                taken = read_entry(path).name
+            except InputError:
+                # Adding it again is the advice for a damaged entry.
+                if overwrite and path.stem == file_stem(name):
+                    return path
+                continue
+            if taken.casefold() == name.casefold():
+                if overwrite:
+                    return path
+                raise InputError(
+                    f"{path} is the entry '{taken}'. Choose another --name, or add --replace."
+                )
+        return free_path(self._folder, name)
 
     def _recover(self, path: Path, entry: Entry, given: dict[str, System]) -> System | None:
-        stories = tuple(self._stories[: max(track.stories for track in entry.tracks)])
-        fields = {field for metric in METRICS.values() for field in metric.needs}
-        if describe_stories(stories, fields)["hash"] not in entry.tracks[-1].signature:
+        stories = tuple(self._stories[: entry.stories])
+        fields = {field for metric in choose_metrics(DEFAULTS) for field in metric.needs}
+        if describe_stories(stories, fields)["hash"] not in entry.scorings[0].tracks[-1].signature:
             raise InputError(f"{path}: this entry is of other stories. Name them with --data.")
         if entry.role in ("copy", "human"):
             return copy_system(stories)
         if entry.patches is None:
-            return given.get(entry.predictions_hash)
+            controls = (self._baseline(name, entry.stories) for name in CONTROLS)
+            known = {**{digest(control.predictions): control for control in controls}, **given}
+            return known.get(entry.predictions_hash)
         predictions = tuple(map(apply_patch, stories, entry.patches))
         if digest(predictions) != entry.predictions_hash:
             raise InputError(f"{path}: the edits do not give its predictions back. Add it again.")
@@ -86,60 +119,49 @@ class Submissions:
         """A file's one system, on all the stories or else the short track's, in their order."""
         reading = Reading(data=self._data or "test", allow_partial=True)
         [system, *others] = read_systems([(None, source)], reading, self._notes)
-        if others:
-            raise InputError(f"{source}: the file holds several systems. Add each from its own.")
+        if others or system.samples:
+            raise InputError(
+                f"{source}: the file holds several systems, runs or samples. "
+                "An entry has one ending a story, so add each from a file of its own."
+            )
         written = {
             (story.context, story.original_ending): prediction
             for story, prediction in zip(system.stories, system.predictions, strict=True)
         }
         found = [written.get((story.context, story.original_ending)) for story in self._stories]
-        count = len(found) if None not in found else SHORT_TRACK
+        count = len(found) if None not in found else panel.SHORT_TRACK
         if None in found[:count]:
             raise InputError(
                 f"{source}: predictions for {len(found) - found.count(None):,} of {len(found):,} "
-                f"stories. An entry needs them all, or the first {SHORT_TRACK}."
+                f"stories. An entry needs them all, or the first {panel.SHORT_TRACK}."
             )
         if count < len(written):
             self._notes.add(f"{source}: not all stories are covered, so the first {count} count.")
         predictions = tuple(text or "" for text in found[:count])
         return replace(system, stories=tuple(self._stories[:count]), predictions=predictions)
 
-    def _add_baselines(self, entry: Entry) -> None:
-        stories = self._stories[: entry.tracks[-1].stories]
-        has_humans = min(len(story.references) for story in stories) > 1
-        for about in _BASELINES[: 1 + has_humans]:
-            present = read_entries(self._folder)
-            own = {p: {t.key for t in e.tracks} for p, e in present.items() if e.role == about.role}
-            if any(entry.tracks[-1].key in keys for keys in own.values()):
+    def _add_baselines(self, count: int) -> None:
+        has_humans = min(len(story.references) for story in self._stories[:count]) > 1
+        wanted, entries = self._panel.keys(count), read_entries(self._folder)
+        for about in self._baselines:
+            held = {
+                path: {key for scoring in entry.scorings for key in scoring.keys}
+                for path, entry in entries.items()
+                if (entry.name, entry.role) == (about.name, about.role)
+            }
+            if wanted <= set().union(*held.values()) or (about.role == "human" and not has_humans):
                 continue
             # A baseline under another key stays, for the entries that share that key.
-            short = entry.tracks[0].key
-            path = next((p for p, keys in own.items() if short in keys), None)
-            path = path or entry_path(self._folder, f"{about.name} {short}" if own else about.name)
-            write_entry(path, self._score(about, copy_system(stories), keep_edits=False))
+            path = next((path for path, keys in held.items() if keys <= wanted), None)
+            before = entries[path] if path and entries[path].stories == count else None
+            system = self._baseline(about.name, count)
+            entry = self._panel.score(about, system, keep_edits=False, before=before)
+            write_entry(path or free_path(self._folder, about.name), entry)
 
-    def _tracks(self, stories: Sequence[Story]) -> list[Track]:
-        tracks = []
-        for count in sorted({min(SHORT_TRACK, len(stories)), len(stories)}):
-            signature = self._scorer.signature(stories[:count], list(METRICS), {})
-            is_full = count == len(self._stories)
-            tracks.append(
-                Track(stories=count, is_full=is_full, key=signature.key, signature=str(signature))
-            )
-        return tracks
+    def _baseline(self, name: str, count: int) -> System:
+        whole = self._controls.get(name) or copy_system(self._stories)
+        return System(name, whole.stories[:count], whole.predictions[:count])
 
-    def _score(self, about: About, system: System, *, keep_edits: bool) -> Entry:
-        is_human, stories = about.role == "human", system.stories
-        entrant = human_entrant(stories, is_tested=False) if is_human else Entrant.of(system)
-        tracks = self._tracks(stories)
-        [measured] = self._scorer.measure([entrant], list(METRICS), self._notes)
-        patches = list(map(make_patch, stories, system.predictions)) if keep_edits else None
-        statistics = {
-            name: [
-                [int(v) if v.is_integer() else v for v in row] for row in table.round(6).tolist()
-            ]
-            for name, table in measured.statistics.items()
-        }
-        scored = {"tracks": tracks, "statistics": statistics, "patches": patches}
-        hashed = {"predictions_hash": digest(entrant.system.predictions)}
-        return Entry.model_validate({**about.model_dump(), **hashed, **scored})
+    @cached_property
+    def _controls(self) -> dict[str, System]:
+        return {control.name: control for control in control_systems(self._stories)}

@@ -1,51 +1,113 @@
-"""The metrics by name."""
+"""The built-in metrics, and choosing among them and a user's own."""
 
-from collections.abc import Callable, Iterable, Mapping
-
-import numpy as np
+from collections.abc import Callable, Iterable
+from typing import Any
 
 from entscore.errors import InputError
-from entscore.metrics import bertscore, bleu, edits, entailment, hmean
-from entscore.metrics.base import Measure
+from entscore.metrics import (
+    bartscore,
+    bertscore,
+    bleu,
+    copy_rate,
+    delta_m1,
+    delta_m2,
+    edit_agreement,
+    edit_f1,
+    edit_rate,
+    entailment,
+    hmean,
+    minimal_fit,
+    rouge_l,
+)
+from entscore.metrics.base import Measure, Measurer, Metric
+from entscore.metrics.own import function_metric
 from entscore.settings import Settings
-from entscore.stats.arrays import Floats
+from entscore.support.functions import import_function, names_function
 from entscore.support.text import quoted
 
-METRICS = {
-    "bleu": bleu.METRIC,
-    "bertscore": bertscore.METRIC,
-    "entscore": entailment.METRIC,
-    "hmean": hmean.METRIC,
-    "edit_f1": edits.EDIT_F1,
-    "edit_rate": edits.EDIT_RATE,
-    "copy_rate": edits.COPY_RATE,
-}
-MEASURES: dict[str, Callable[[Settings], Measure]] = {
-    "bleu": lambda settings: bleu.BleuCounts(),
-    "bertscore": bertscore.BertScore,
-    "entscore": entailment.Entailment,
-    "edit_f1": lambda settings: edits.WordCounts(edits.agreement_counts),
-    "edit_rate": lambda settings: edits.WordCounts(edits.edit_counts),
-    "copy_rate": lambda settings: edits.WordCounts(edits.copy_counts),
-}
+BUILT_IN = [
+    bleu.METRIC,
+    bertscore.METRIC,
+    entailment.METRIC,
+    hmean.METRIC,
+    edit_f1.METRIC,
+    edit_rate.METRIC,
+    copy_rate.METRIC,
+    rouge_l.METRIC,
+    bartscore.METRIC,
+    delta_m1.METRIC,
+    delta_m2.METRIC,
+    minimal_fit.METRIC,
+    edit_agreement.METRIC,
+]
+# These decide the default comparison key, so no metric ever joins them.
+DEFAULTS = ("bleu", "bertscore", "entscore", "hmean", "edit_f1", "edit_rate", "copy_rate")
+# A result holds these beside the metrics' names.
+_RESERVED = {"data", "input", "intervals", "test", "ratings", "signature", "per_story", "warnings"}
+_RESERVED |= {"system", "story_id", "run", "runs", "stories", "slice", "note", "columns"}
+
+Wanted = str | Callable[..., Any] | Metric
+Choice = Wanted | Iterable[Wanted] | None
 
 
-def parse_metrics(names: str | Iterable[str] | None) -> tuple[str, ...]:
-    """Known metrics in their standard order, from a list or a comma-separated string."""
-    if names is None:
-        return tuple(METRICS)
-    given = names.replace(",", " ").split() if isinstance(names, str) else list(names)
-    wanted = {str(name).lower().replace("-", "_") for name in given}
-    if not wanted or wanted - set(METRICS):
-        unknown = quoted(min(wanted - set(METRICS), default=""))
-        raise InputError(f"There is no metric {unknown}. Choose from {', '.join(METRICS)}.")
-    return tuple(name for name in METRICS if name in wanted)
+def built_in() -> dict[str, Metric]:
+    return {metric.name: metric for metric in BUILT_IN}
 
 
-def measures_of(metrics: Iterable[str]) -> list[str]:
-    needed = {measure for name in metrics for measure in METRICS[name].measures}
-    return [name for name in MEASURES if name in needed]
+def choose_metrics(choice: Choice) -> list[Metric]:
+    """Built-in metrics in their standard order, and then the user's own."""
+    known, names, own = built_in(), set(), []
+    for item in _listed(choice):
+        if isinstance(item, Metric):
+            own.append(item)
+        elif callable(item) or names_function(str(item)):
+            own.append(function_metric(item if callable(item) else import_function(item)))
+        else:
+            name = str(item).lower().replace("-", "_")
+            names |= {"all": set(known), "default": set(DEFAULTS)}.get(name, {name})
+    if names - set(known) or not (names or own):
+        raise InputError(
+            f"There is no metric {quoted(min(names - set(known), default=''))}. Choose from "
+            f"{', '.join(known)}, default, all, or package.module:function."
+        )
+    return [*(metric for name, metric in known.items() if name in names), *own]
 
 
-def statistics_of(metric: str, measured: Mapping[str, Floats]) -> Floats:
-    return np.hstack([measured[measure] for measure in METRICS[metric].measures])
+def list_metrics(choice: str) -> list[str]:
+    """The same choice in words that keep their meaning when the package gains metrics."""
+    return [
+        name
+        for item in map(str, _listed(choice))
+        for name in ([item] if names_function(item) else [m.name for m in choose_metrics(item)])
+    ]
+
+
+def _listed(choice: Choice) -> list[Wanted]:
+    if choice is None or isinstance(choice, str):
+        return list(DEFAULTS if choice is None else choice.replace(",", " ").split())
+    return list(choice) if isinstance(choice, Iterable) else [choice]
+
+
+def measures_of(metrics: Iterable[Metric]) -> list[Measure]:
+    """Each once, in the order of the built-in list, on which signatures rely."""
+    used = dict.fromkeys(measure for metric in metrics for measure in metric.measures)
+    usual = [measure for metric in BUILT_IN for measure in metric.measures if measure in used]
+    return list(dict.fromkeys([*usual, *used]))
+
+
+def check_names(metrics: list[Metric]) -> None:
+    measures = [measure.name for measure in measures_of(metrics)]
+    names = [metric.name for metric in metrics]
+    for name in names:
+        if name in _RESERVED or max(names.count(name), measures.count(name)) > 1:
+            raise InputError(
+                f"The name {quoted(name)} is already in use in this run's results. "
+                "Rename your function or column."
+            )
+
+
+def refuse_unused(settings: Settings, measurers: Iterable[Measurer]) -> None:
+    def readers(option: str) -> list[str]:
+        return [m.name for m in measures_of(BUILT_IN) if option in m.build(Settings()).options]
+
+    settings.refuse_unused({name for measurer in measurers for name in measurer.options}, readers)

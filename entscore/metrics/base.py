@@ -1,22 +1,24 @@
 """What every metric is made of: rows of statistics, and a function from their sum to a score."""
 
-import math
-import struct
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
-from entscore.errors import InputError
+from entscore.settings import Settings
 from entscore.stats.arrays import Floats
 from entscore.stories import Story
 from entscore.support.notes import Notes
+
+Score = Callable[[Floats], Floats]
 
 
 class Case(NamedTuple):
     story: Story
     prediction: str
+    # Scores that came with the prediction, by column.
+    own_scores: tuple[tuple[str, float], ...] = ()
 
 
 class Measurement(NamedTuple):
@@ -24,25 +26,30 @@ class Measurement(NamedTuple):
     was_cut: bool = False
 
 
-class Measure(Protocol):
-    """Turns cases into statistics. `corpus` is all the run's stories, of which cases may be few."""
+class Measurer:
+    """Turns cases into rows of statistics. Any model loads on first use."""
 
-    def describe(self) -> dict[str, str]: ...
+    # The fields of Settings that it reads.
+    options: tuple[str, ...] = ()
+
+    def describe(self) -> dict[str, str]:
+        """All that decides its results, for the signature."""
+        raise NotImplementedError
 
     def measure(
         self, cases: Sequence[Case], corpus: Sequence[Story], notes: Notes
-    ) -> list[Measurement]: ...
+    ) -> list[Measurement]:
+        """`corpus` is all the run's stories, of which the cases may be few."""
+        raise NotImplementedError
 
 
 @dataclass(frozen=True)
-class Metric:
-    """Its statistics are those of its measures, side by side. Both functions map rows to scores."""
+class Measure:
+    """A table of statistics. Metrics that share one have it computed once."""
 
-    title: str
-    measures: tuple[str, ...]
-    needs: tuple[str, ...]
-    score: Callable[[Floats], Floats]
-    story_score: Callable[[Floats], Floats]
+    name: str
+    build: Callable[[Settings], Measurer]
+    width: int = 2
 
 
 def ratio(totals: Floats) -> Floats:
@@ -50,11 +57,69 @@ def ratio(totals: Floats) -> Floats:
     return 100 * totals[:, 0] / np.maximum(totals[:, 1], 1e-12)
 
 
-def pack_score(value: float, was_cut: bool) -> bytes:
-    if not math.isfinite(value):
-        raise InputError("The model gave a score that is not a number. Try --precision fp32.")
-    return struct.pack("<d?", value, was_cut)
+def mean(totals: Floats) -> Floats:
+    """The first column over the second."""
+    return totals[:, 0] / totals[:, 1]
 
 
-def unpack_score(packed: bytes) -> tuple[float, bool]:
-    return struct.unpack("<d?", packed)
+@dataclass(frozen=True)
+class Metric:
+    """Its rows are those of its measures, side by side, and `score` takes their sums."""
+
+    name: str
+    title: str
+    # Fields of Story. Its measures are shown no others.
+    needs: tuple[str, ...]
+    measures: tuple[Measure, ...]
+    score: Score = ratio
+    # Where one story is scored otherwise than a corpus.
+    story_score: Score | None = None
+    # Where a case's rows must be joined before any summing.
+    join: Score | None = None
+    # For the signature: what it adds to its measures' own descriptions.
+    formula: Mapping[str, str] = field(default_factory=dict)
+    is_percentage: bool = True
+    # Otherwise it only describes, and no system is best on it.
+    higher_is_better: bool = True
+    # For MBR: a fast way to score each text (rows) with each text as its reference (columns).
+    pairwise: Callable[[Sequence[str]], Floats] | None = None
+    # For MBR: the expected utility, from a function that gives any other metric's.
+    expected: Callable[[Callable[["Metric"], Floats]], Floats] | None = None
+
+    @property
+    def tables(self) -> tuple[str, ...]:
+        """The names of the statistics that it is scored from."""
+        return (self.name,) if self.join else tuple(measure.name for measure in self.measures)
+
+    @property
+    def digits(self) -> int:
+        """The decimals that a page shows."""
+        return 1 if self.is_percentage else 3
+
+    def rows(self, statistics: Mapping[str, Floats]) -> Floats:
+        return np.hstack([statistics[name] for name in self.tables])
+
+    def score_each(self, statistics: Mapping[str, Floats]) -> Floats:
+        return (self.story_score or self.score)(self.rows(statistics))
+
+
+class CaseByCase(Measurer):
+    def __init__(
+        self, count: Callable[[Story, str], Sequence[float]], description: dict[str, str]
+    ) -> None:
+        self._count, self._description = count, description
+
+    def describe(self) -> dict[str, str]:
+        return self._description
+
+    def measure(
+        self, cases: Sequence[Case], corpus: Sequence[Story], notes: Notes
+    ) -> list[Measurement]:
+        return [Measurement(self._count(case.story, case.prediction)) for case in cases]
+
+
+def counted(
+    name: str, count: Callable[[Story, str], Sequence[float]], width: int = 2, **description: str
+) -> Measure:
+    """A measure that needs no model: `count` gives the row of a story and a prediction."""
+    return Measure(name, lambda settings: CaseByCase(count, description), width)

@@ -4,7 +4,7 @@ import math
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from statistics import fmean
 from typing import TYPE_CHECKING
 
@@ -12,16 +12,17 @@ import numpy as np
 
 from entscore.errors import InputError
 from entscore.metrics import bertscore_tables as tables
-from entscore.metrics.base import Case, Measurement, Metric, pack_score, ratio, unpack_score
+from entscore.metrics.base import Case, Measure, Measurement, Measurer, Metric
+from entscore.metrics.cached import Scored, TextPair, cached_scores
 from entscore.models.encoding import Encoding
 from entscore.models.source import ModelSource, find_model
-from entscore.settings import Settings
+from entscore.settings import MODEL_OPTIONS, Settings
 from entscore.stats.arrays import Floats
 from entscore.stories import Story
 from entscore.support.cache import Store, cache_key
 from entscore.support.hashing import digest
 from entscore.support.notes import Notes
-from entscore.support.progress import progress
+from entscore.support.spelling import option
 
 if TYPE_CHECKING:
     from entscore.models.encoder import Encoder
@@ -29,8 +30,6 @@ if TYPE_CHECKING:
 DEFAULT_MODEL = "google-bert/bert-base-uncased"
 _DEFAULT_CAPACITY_MB = 1000
 _TEXTS_IN_MEMORY = 256
-
-TextPair = tuple[str, str]
 
 
 class Weights:
@@ -60,7 +59,16 @@ def match(prediction: Encoding, reference: Encoding, weights: Weights) -> float:
     return min(1.0, float(2 * precision * recall / ((precision + recall) or 1)))
 
 
-class BertScore:
+class BertScore(Measurer):
+    options = (
+        "bertscore_model",
+        "bertscore_layer",
+        "bertscore_references",
+        "idf",
+        "rescale",
+        *MODEL_OPTIONS,
+    )
+
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._combine = settings.bertscore_references or "mean"
@@ -104,9 +112,20 @@ class BertScore:
     ) -> list[Measurement]:
         documents = sorted(r for story in corpus for r in story.references if self._settings.idf)
         if len(set(documents)) == 1:
-            raise InputError("--idf needs references that differ, and these are all the same.")
+            raise InputError(
+                f"{option('idf', True)} needs references that differ, and these are all the same."
+            )
         groups = [[(c.prediction, r) for r in c.story.references if c.prediction] for c in cases]
-        scores = self._score(groups, documents, notes)
+        # A story's pairs lie together, so that its texts are encoded once and soon let go.
+        together = sorted(groups, key=lambda group: (sorted(r for _, r in group), group))
+        scores = cached_scores(
+            "BERTScore",
+            (*self._identity(), digest(documents)),
+            (pair for group in together for pair in group),
+            partial(self._run, documents, notes),
+            self._settings,
+            notes,
+        )
         measurements = []
         for group in groups:
             values = [(scores[pair][0] - self.baseline) / (1 - self.baseline) for pair in group]
@@ -114,28 +133,19 @@ class BertScore:
             measurements.append(Measurement((value, 1), any(scores[pair][1] for pair in group)))
         return measurements
 
-    def _score(
-        self, groups: list[list[TextPair]], documents: list[str], notes: Notes
-    ) -> dict[TextPair, tuple[float, bool]]:
-        store = Store("scores", notes, enabled=self._settings.cache)
+    def _run(
+        self, documents: list[str], notes: Notes, pairs: list[TextPair]
+    ) -> Iterator[dict[TextPair, Scored]]:
         vectors = Store("encodings", notes, enabled=self._settings.cache, capacity=_capacity())
-        identity = (*self._identity(), digest(documents))
-        keys = {pair: cache_key(*identity, *pair) for group in groups for pair in group}
-        known = store.get(keys.values())
-        if pending := [pair for pair, key in keys.items() if key not in known]:
-            encoder = self.encoder
-            weights = Weights([tokens.ids for tokens in encoder.tokenize(documents)])
-            with progress("BERTScore", len(keys), "pairs", len(known)) as bar:
-                for chunk, encoded in self._encoded_chunks(pending, vectors):
-                    fresh = {}
-                    for pair in chunk:
-                        ours, theirs = encoded[pair[0]], encoded[pair[1]]
-                        was_cut = ours.was_cut or theirs.was_cut
-                        fresh[keys[pair]] = pack_score(match(ours, theirs, weights), was_cut)
-                    store.put(fresh)
-                    known.update(fresh)
-                    bar.update(len(chunk))
-        return {pair: unpack_score(known[key]) for pair, key in keys.items()}
+        weights = Weights([tokens.ids for tokens in self.encoder.tokenize(documents)])
+
+        def score(ours: Encoding, theirs: Encoding) -> Scored:
+            return match(ours, theirs, weights), ours.was_cut or theirs.was_cut
+
+        return (
+            {pair: score(encoded[pair[0]], encoded[pair[1]]) for pair in chunk}
+            for chunk, encoded in self._encoded_chunks(pairs, vectors)
+        )
 
     def _encoded_chunks(
         self, pairs: list[TextPair], store: Store
@@ -173,4 +183,4 @@ def _capacity() -> int:
     return int(megabytes) * 10**6
 
 
-METRIC = Metric("BERTScore", ("bertscore",), ("references",), ratio, ratio)
+METRIC = Metric("bertscore", "BERTScore", ("references",), (Measure("bertscore", BertScore),))

@@ -8,29 +8,18 @@ import numpy as np
 import sacrebleu
 from sacrebleu.metrics.bleu import BLEU
 
-from entscore.metrics.base import Case, Measurement, Metric
-from entscore.metrics.edits import words
+from entscore.metrics.base import Metric, counted
+from entscore.metrics.words import words
 from entscore.stats.arrays import Floats
 from entscore.stories import Story
-from entscore.support.notes import Notes
 
 COLUMNS = 10
 _ORDERS = range(1, 5)
 
 
-class BleuCounts:
+def bleu_counts(story: Story, prediction: str) -> list[int]:
     """Matched and total n-grams of four orders, then both lengths."""
-
-    def describe(self) -> dict[str, str]:
-        return {"tok": "13a", "case": "mixed", "smooth": "exp", "sacrebleu": sacrebleu.__version__}
-
-    def measure(
-        self, cases: Sequence[Case], corpus: Sequence[Story], notes: Notes
-    ) -> list[Measurement]:
-        return [
-            Measurement(_counts(words(case.prediction), list(map(words, case.story.references))))
-            for case in cases
-        ]
+    return _counts(words(prediction), list(map(words, story.references)))
 
 
 def _counts(tokens: list[str], references: list[list[str]]) -> list[int]:
@@ -67,15 +56,39 @@ def sentence_bleu(rows: Floats) -> Floats:
 
 
 def pairwise_bleu(texts: Sequence[str]) -> Floats:
-    """Each text's sentence BLEU (rows) against each text (columns), counting its n-grams once."""
-    grams = [[Counter(_grams(words(text), order)) for order in _ORDERS] for text in texts]
-    totals = [[counts.total() for counts in text] for text in grams]
-    rows = [
-        [*((a & b).total() for a, b in zip(ours, theirs, strict=True)), *own, own[0], other[0]]
-        for ours, own in zip(grams, totals, strict=True)
-        for theirs, other in zip(grams, totals, strict=True)
+    """Each text's sentence BLEU (rows) against each text (columns), a whole matrix at a time."""
+    tokens = list(map(words, texts))
+    lengths = np.array([len(text) for text in tokens], float)[:, None]
+    logs, smoothing = np.zeros((len(texts), len(texts))), np.ones((len(texts), len(texts)))
+    for order in _ORDERS:
+        matched, total = _shared_grams(tokens, order), lengths - order + 1
+        if order == 1:
+            shares_a_word = matched > 0
+        smoothing[matched == 0] /= 2
+        precision = np.where(matched > 0, matched, smoothing) / np.maximum(total, 1)
+        logs += np.log(precision) * (total > 0)
+    brevity = np.minimum(0, 1 - lengths.T / np.maximum(lengths, 1))
+    return 100 * shares_a_word * np.exp(brevity + logs / lengths.clip(1, len(_ORDERS)))
+
+
+def _shared_grams(texts: list[list[str]], order: int) -> Floats:
+    """With a column for each occurrence of an n-gram, a dot product gives the clipped count."""
+    from scipy.sparse import csr_array
+
+    places: dict[object, int] = {}
+    cells = [
+        (row, places.setdefault((gram, occurrence), len(places)))
+        for row, tokens in enumerate(texts)
+        for gram, count in Counter(_grams(tokens, order)).items()
+        for occurrence in range(count)
     ]
-    return sentence_bleu(np.array(rows, float)).reshape(len(texts), len(texts))
+    rows, columns = np.array(cells, int).reshape(-1, 2).T
+    present = csr_array((np.ones(len(cells)), (rows, columns)), (len(texts), len(places) + 1))
+    return (present @ present.T).toarray()
 
 
-METRIC = Metric("BLEU", ("bleu",), ("references",), corpus_bleu, sentence_bleu)
+_SETTINGS = {"tok": "13a", "case": "mixed", "smooth": "exp", "sacrebleu": sacrebleu.__version__}
+COUNTS = counted("bleu", bleu_counts, COLUMNS, **_SETTINGS)
+METRIC = Metric(
+    "bleu", "BLEU", ("references",), (COUNTS,), corpus_bleu, sentence_bleu, pairwise=pairwise_bleu
+)

@@ -1,22 +1,46 @@
 """EntScore: the judge's probability that an ending follows from its context."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from entscore.errors import InputError
 from entscore.judge.spec import JudgeSpec, find_judge
-from entscore.metrics.base import Case, Measurement, Metric, pack_score, ratio, unpack_score
-from entscore.settings import Settings
+from entscore.metrics.base import Case, Measure, Measurement, Measurer, Metric
+from entscore.metrics.cached import Scored, TextPair, cached_scores
+from entscore.metrics.own import UserFunction, place_of
+from entscore.settings import MODEL_OPTIONS, Settings
 from entscore.stories import Story
-from entscore.support.cache import Store, cache_key
+from entscore.support.functions import Function, import_function, names_function
 from entscore.support.notes import Notes
-from entscore.support.progress import progress
 
 if TYPE_CHECKING:
     from entscore.judge.model import JudgeModel
 
 
-class Entailment:
+class Judge(Measurer):
+    """An empty ending scores 0, unasked."""
+
+    def judge(self, pairs: Sequence[TextPair], notes: Notes) -> list[Scored]:
+        """Each (context, ending) pair's probability of "yes", and whether it was cut."""
+        cases = [Case(Story(counterfactual=context), ending) for context, ending in pairs]
+        return [(row[0], was_cut) for row, was_cut in self.measure(cases, (), notes)]
+
+    def measure(
+        self, cases: Sequence[Case], corpus: Sequence[Story], notes: Notes
+    ) -> list[Measurement]:
+        distinct = {(c.story.context, c.prediction): c for c in cases if c.prediction}
+        scores = self._score(distinct, notes)
+        judged = (scores.get((c.story.context, c.prediction), (0.0, False)) for c in cases)
+        return [Measurement((chance, 1), was_cut) for chance, was_cut in judged]
+
+    def _score(self, cases: dict[TextPair, Case], notes: Notes) -> dict[TextPair, Scored]:
+        raise NotImplementedError
+
+
+class Entailment(Judge):
+    options = ("judge", "judge_label", *MODEL_OPTIONS)
+
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
 
@@ -38,29 +62,54 @@ class Entailment:
             "precision": self._settings.precision,
         }
 
-    def measure(
-        self, cases: Sequence[Case], corpus: Sequence[Story], notes: Notes
-    ) -> list[Measurement]:
-        scores = self.judge([(case.story.context, case.prediction) for case in cases], notes)
-        return [Measurement((chance, 1), was_cut) for chance, was_cut in scores]
-
-    def judge(self, pairs: Sequence[tuple[str, str]], notes: Notes) -> list[tuple[float, bool]]:
-        """Each (context, ending) pair's probability of "yes", and whether it was cut."""
+    def _score(self, cases: dict[TextPair, Case], notes: Notes) -> dict[TextPair, Scored]:
         if self.spec.warning:
             notes.add(self.spec.warning)
-        store = Store("scores", notes, enabled=self._settings.cache)
         identity = ("entscore", self.spec.hash, self._settings.precision)
-        keys = {pair: cache_key(*identity, *pair) for pair in pairs if pair[1]}
-        known = store.get(keys.values())
-        if pending := [pair for pair, key in keys.items() if key not in known]:
-            model = self.model
-            with progress("EntScore", len(keys), "pairs", len(known)) as bar:
-                for batch in model.score(pending):
-                    fresh = {keys[pending[i]]: pack_score(*score) for i, score in batch.items()}
-                    store.put(fresh)
-                    known.update(fresh)
-                    bar.update(len(batch))
-        return [unpack_score(known[keys[pair]]) if pair[1] else (0.0, False) for pair in pairs]
+        # Sorted, so that the order of a file's rows cannot move even the last digit.
+        pairs = sorted(cases)
+        return cached_scores("EntScore", identity, pairs, self._run, self._settings, notes)
+
+    def _run(self, pairs: list[TextPair]) -> Iterator[dict[TextPair, Scored]]:
+        batches = self.model.score(pairs)
+        return ({pairs[index]: scored for index, scored in batch.items()} for batch in batches)
 
 
-METRIC = Metric("EntScore", ("entscore",), ("context",), ratio, ratio)
+class FunctionJudge(Judge):
+    """Never cached, since a function can change while its source stays the same."""
+
+    options = ("judge",)
+
+    def __init__(self, function: Function) -> None:
+        self._function = UserFunction(function, ["contexts"])
+
+    def describe(self) -> dict[str, str]:
+        return {"judge": self._function.name, "hash": self._function.hash}
+
+    def _score(self, cases: dict[TextPair, Case], notes: Notes) -> dict[TextPair, Scored]:
+        chances = dict(zip(cases, self._function(list(cases.values())), strict=True))
+        for pair, chance in chances.items():
+            if not 0 <= chance <= 1:
+                raise InputError(
+                    f"{self._function.name} returned {chance:g} for {place_of(cases[pair])}. "
+                    "A judge must return probabilities, from 0 to 1."
+                )
+        return {pair: (chance, False) for pair, chance in chances.items()}
+
+
+def load_judge(settings: Settings) -> Judge:
+    chosen = settings.judge
+    if isinstance(chosen, str) and names_function(chosen):
+        chosen = import_function(chosen)
+    return FunctionJudge(chosen) if callable(chosen) else Entailment(settings)
+
+
+def lone_judge(settings: Settings) -> Judge:
+    """For a command that runs no other model, and so refuses the options that this one ignores."""
+    judge = load_judge(settings)
+    settings.refuse_unused(judge.options)
+    return judge
+
+
+FIT = Measure("entscore", load_judge)
+METRIC = Metric("entscore", "EntScore", ("context",), (FIT,))

@@ -2,45 +2,46 @@
 
 from typing import Any
 
-from entscore.metrics import METRICS
-from entscore.metrics.edits import words
+from entscore.metrics.words import words
 from entscore.report.pages import render_template
 from entscore.report.scores import footnotes
-from entscore.report.tradeoff import Point, tradeoff_svg
-from entscore.scoring.baselines import COPY, HUMAN
-from entscore.scoring.evaluation import Evaluation, canonical_order
+from entscore.report.tradeoff import plot_evaluation, tradeoff_svg
+from entscore.scoring.pairing import canonical_order
+from entscore.scoring.results import Evaluation
 from entscore.scoring.scorer import Measured
 from entscore.support.text import is_blank
 
 
 def report_page(evaluation: Evaluation) -> str:
-    first = evaluation.systems[0].system
-    names = [measured.system.name for measured in evaluation.systems]
-    plot = ""
-    if {"bleu", "entscore"} <= set(evaluation.metrics):
-        plot = tradeoff_svg(
-            [
-                Point(name, own.estimates["bleu"], own.estimates["entscore"], name in (COPY, HUMAN))
-                for name, own in zip(names, evaluation.scores, strict=True)
-            ]
-        )
+    first = evaluation.systems[0].runs[0].system
+    points = plot_evaluation(evaluation)
     order = canonical_order(first)
     data = {
-        "metrics": [METRICS[name].title for name in evaluation.metrics],
+        "metrics": [metric.title for metric in evaluation.metrics],
+        "digits": [metric.digits for metric in evaluation.metrics],
         "stories": [
             [s.key, s.premise, s.initial, s.counterfactual, s.original_ending, s.references]
             for s in first.stories
         ],
         # The human row is a mean over several endings, which each story shows as its references.
-        "systems": [_system(m, order) for m in evaluation.systems if m.system.name != HUMAN],
+        "systems": [
+            _system(run, order, len(system.runs))
+            for system in evaluation.systems
+            for run in system.runs
+            if system.role != "human"
+        ],
     }
     notes = list(dict.fromkeys([*footnotes(evaluation), *evaluation.warnings]))
     return render_template(
-        "report.html", evaluation=evaluation, names=names, notes=notes, plot=plot, data=data
+        "report.html",
+        evaluation=evaluation,
+        notes=notes,
+        plot=points and tradeoff_svg(points),
+        data=data,
     )
 
 
-def _system(measured: Measured, first_order: list[int]) -> dict[str, Any]:
+def _system(measured: Measured, first_order: list[int], runs: int) -> dict[str, Any]:
     """A system's endings, in the order of the first system's stories."""
     system, endings = measured.system, []
     for _, index in sorted(zip(first_order, canonical_order(system), strict=True)):
@@ -50,6 +51,9 @@ def _system(measured: Measured, first_order: list[int]) -> dict[str, Any]:
             "copied": bool(original) and words(text) == words(original),
             "cut": measured.was_cut[index],
         }
-        scores = [round(float(values[index]), 2) for values in measured.story_scores.values()]
+        scores = [round(float(values[index]), 3) for values in measured.story_scores.values()]
         endings.append([text, scores, [name for name, holds in flags.items() if holds]])
-    return {"name": system.name, "endings": endings}
+    return {
+        "name": f"{system.name}, run {system.run}" if runs > 1 else system.name,
+        "endings": endings,
+    }

@@ -12,7 +12,7 @@ Cell = str | int | float | None
 
 # Control characters, and those that reorder a line of text.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_NUMERIC = re.compile(r"[-+<\[\d][-+\d.,e \[\]]*")
+_NUMERIC = re.compile(r"[-+<\[\d][-+±\d.,e \[\]]*")
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|&~$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[#+=-]")
 _LATEX = {
     **{character: "\\" + character for character in "&%$#_{}"},
@@ -23,6 +23,7 @@ _LATEX = {
     "<": r"\textless{}",
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
+    "±": r"$\pm$",
 }
 
 
@@ -88,10 +89,13 @@ def markdown_table(table: Table) -> str:
     return f"**{markdown_text(table.title)}**\n\n{lines}" if table.title else lines
 
 
+def latex_text(text: str) -> str:
+    return "".join(_LATEX.get(character, character) for character in printable(text))
+
+
 def _latex_table(table: Table) -> str:
     def line(row: Sequence[str]) -> str:
-        cells = ("".join(_LATEX.get(c, c) for c in printable(cell)) for cell in row)
-        return " & ".join(cells) + r" \\" if row else r"\addlinespace"
+        return " & ".join(map(latex_text, row)) + r" \\" if row else r"\addlinespace"
 
     columns = "l" * table.labels + "r" * (len(table.header) - table.labels)
     title = [f"% {printable(table.title)}"] if table.title else []

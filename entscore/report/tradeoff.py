@@ -1,11 +1,14 @@
 """BLEU against EntScore, with intervals and curves of equal HMean, as SVG."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from entscore.metrics.hmean import harmonic_mean
 from entscore.report.pages import render_template
+from entscore.scoring.results import Evaluation
+from entscore.scoring.scorer import Role
 from entscore.stats.arrays import Estimate
 
 _LEFT, _TOP, _WIDTH, _HEIGHT = 52, 14, 540, 400
@@ -19,7 +22,16 @@ class Point(NamedTuple):
     name: str
     bleu: Estimate
     entscore: Estimate
-    is_baseline: bool = False
+    role: Role = "system"
+
+
+def plot_evaluation(evaluation: Evaluation) -> list[Point]:
+    """No points, unless both axes were measured."""
+    return [
+        Point(system.name, own.estimates["bleu"], own.estimates["entscore"], system.role)
+        for system, own in zip(evaluation.systems, evaluation.scores, strict=True)
+        if {"bleu", "entscore"} <= own.estimates.keys()
+    ]
 
 
 def _x(bleu: float) -> float:
@@ -31,6 +43,11 @@ def _y(entscore: float) -> float:
 
 
 def tradeoff_svg(points: Sequence[Point]) -> str:
+    return render_template("tradeoff.svg", **lay_out(points))
+
+
+def lay_out(points: Sequence[Point]) -> dict[str, Any]:
+    """Where everything goes, in the units of the SVG."""
     marks = []
     centres = [(_x(point.bleu.value), _y(point.entscore.value)) for point in points]
     taken = [(x - 5, y - 5, x + 5, y + 5) for x, y in centres]
@@ -53,16 +70,31 @@ def tradeoff_svg(points: Sequence[Point]) -> str:
                 "leader": (top + bottom) / 2 if abs((top + bottom) / 2 - y) > 16 else None,
             }
         )
-    curves = []
-    for level in _CURVES:
-        # Along a curve 1/BLEU + 1/EntScore is constant, so even steps in 1/BLEU suit both arms.
-        inverses = np.linspace(0.01, 2 / level - 0.01, 120)
-        line = " ".join(
-            f"{_x(1 / inverse)},{_y(1 / (2 / level - inverse))}" for inverse in inverses
-        )
-        curves.append({"level": level, "line": line, "top": _x(1 / inverses[-1])})
-    ticks = [(value, _x(value), _y(value)) for value in range(0, 101, 20)]
-    return render_template("tradeoff.svg", marks=marks, curves=curves, ticks=ticks)
+    return {
+        "marks": marks,
+        "curves": list(map(_curve, _CURVES)),
+        "floor": _floor(points),
+        "ticks": [(value, _x(value), _y(value)) for value in range(0, 101, 20)],
+    }
+
+
+def _curve(level: float) -> dict[str, Any]:
+    # Along a curve 1/BLEU + 1/EntScore is constant, so even steps in 1/BLEU suit both arms.
+    inverses = np.linspace(0.01, 2 / level - 0.01, 120).tolist()
+    line = [(_x(1 / inverse), _y(1 / (2 / level - inverse))) for inverse in inverses]
+    return {"level": level, "line": line, "top": line[-1][0]}
+
+
+def _floor(points: Sequence[Point]) -> dict[str, Any] | None:
+    """The HMean of the best control, and the area at or under it."""
+    controls = [(p.bleu.value, p.entscore.value) for p in points if p.role in ("copy", "control")]
+    level = float(harmonic_mean(*np.array(controls).T).max()) if controls else 0
+    if level < 1:
+        return None
+    curve = _curve(level)
+    corners = [(_x(0), _y(100)), (_x(0), _y(0)), (_x(100), _y(0))]
+    label = (_x(2), _y(2), f"Shaded: no better than the best control (HMean {level:.1f})")
+    return {**curve, "area": [*curve["line"], *corners], "label": label}
 
 
 def _free_place(x: float, y: float, width: float, taken: Sequence[Box]) -> Box:

@@ -8,6 +8,7 @@ from entscore.metrics.base import Case
 from entscore.scoring.scorer import Entrant
 from entscore.stories import Story, System
 from entscore.support.notes import Notes
+from entscore.support.spelling import option
 
 COPY, HUMAN = "copied ending", "human endings"
 
@@ -19,37 +20,45 @@ def copy_system(stories: Sequence[Story]) -> System:
     return System(COPY, tuple(stories), tuple(story.original_ending for story in stories))
 
 
-def human_entrant(stories: Sequence[Story], *, is_tested: bool) -> Entrant:
+def human_entrant(stories: Sequence[Story]) -> Entrant:
     """Each reference in turn, against the others."""
     folds = [list(map(Case, _without_each(story), story.references)) for story in stories]
     shown = tuple(story.references[0] for story in stories)
-    return Entrant(System(HUMAN, tuple(stories), shown), folds, is_tested)
+    return Entrant(System(HUMAN, tuple(stories), shown), folds, "human")
 
 
 def entrants(
-    systems: Sequence[System], notes: Notes, *, baselines: bool, leave_one_out: bool
+    systems: Sequence[System],
+    notes: Notes,
+    *,
+    baselines: bool,
+    controls: Sequence[System],
+    leave_one_out: bool,
 ) -> list[Entrant]:
-    stories = systems[0].stories
-    if baselines:
-        systems = [*systems, copy_system(stories)]
-    listed = [_left_one_out(system) if leave_one_out else Entrant.of(system) for system in systems]
+    stories, listed = systems[0].stories, [Entrant.of(system) for system in systems]
+    if baselines or controls:
+        listed.append(Entrant.of(copy_system(stories), "copy"))
+    listed += [Entrant.of(control, "control") for control in controls]
+    if leave_one_out:
+        listed = list(map(_left_one_out, listed))
     if baselines and min(len(story.references) for story in stories) < 2:
         notes.add("Left out the human endings: that row needs two references or more a story.")
     elif baselines:
-        listed.append(human_entrant(stories, is_tested=leave_one_out))
+        listed.append(human_entrant(stories))
     return listed
 
 
-def _left_one_out(system: System) -> Entrant:
+def _left_one_out(entrant: Entrant) -> Entrant:
     folds = [
-        [Case(fold, prediction) for fold in _without_each(story)]
-        for story, prediction in zip(system.stories, system.predictions, strict=True)
+        [case._replace(story=fold) for case in cases for fold in _without_each(case.story)]
+        for cases in entrant.folds
     ]
-    return Entrant(system, folds)
+    return entrant._replace(folds=folds)
 
 
 def _without_each(story: Story) -> list[Story]:
     kept = story.references
     if len(kept) < 2:
-        raise InputError(f"{story.place}: --leave-one-out needs two references or more a story.")
+        asked = option("leave_one_out", True)
+        raise InputError(f"{story.place}: {asked} needs two references or more a story.")
     return [replace(story, references=kept[:i] + kept[i + 1 :]) for i in range(len(kept))]

@@ -7,6 +7,7 @@ from typing import Any
 from entscore.errors import InputError
 from entscore.io.predictions.batch import read_batch
 from entscore.io.predictions.read import check_system
+from entscore.metrics import Choice
 from entscore.scoring.scorer import Entrant, Scorer
 from entscore.settings import Settings
 from entscore.stories import Story, System
@@ -20,10 +21,10 @@ class Evaluator:
     """Scores lists of endings. Its models load on first use and stay loaded."""
 
     def __init__(
-        self, metrics: str | Iterable[str] | None = None, *, clean: bool = False, **settings: Any
+        self, metrics: Choice, clean: bool, numbers_only: bool, settings: Settings
     ) -> None:
-        self._scorer = Scorer(metrics, Settings(**settings))
-        self._clean = clean
+        self._scorer = Scorer(metrics, settings)
+        self._clean, self._numbers_only = clean, numbers_only
         self._added: list[tuple[Story, str]] = []
         self._added_notes = Notes()
 
@@ -74,8 +75,11 @@ class Evaluator:
         signature = self._scorer.signature(stories, metrics, other)
         [measured] = self._scorer.measure([Entrant.of(system)], metrics, notes)
         self._added, self._added_notes = [], Notes()
+        scores = {metric.name: measured.score(metric) for metric in self._scorer.records(metrics)}
+        if self._numbers_only:
+            return scores
         return {
-            **{name: measured.score(name) for name in metrics},
+            **scores,
             "signature": str(signature),
             "per_story": {name: scores.tolist() for name, scores in measured.story_scores.items()},
             "warnings": notes.messages,

@@ -1,23 +1,26 @@
 """Systems to per-story statistics, for whichever metrics their stories allow."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from entscore.errors import InputError
-from entscore.metrics import MEASURES, METRICS, measures_of, parse_metrics, statistics_of
-from entscore.metrics.base import Case
+from entscore.metrics import Choice, check_names, choose_metrics, measures_of, refuse_unused
+from entscore.metrics.base import Case, Measure, Measurer, Metric
+from entscore.metrics.own import column_metric
 from entscore.scoring.signature import Parts, Signature, describe_stories
 from entscore.settings import Settings
 from entscore.stats.arrays import Floats, Labels
 from entscore.stories import Story, System
 from entscore.support.notes import Notes
+from entscore.support.spelling import option
 from entscore.support.text import count_of, is_blank
 from entscore.support.workers import Workers
 
+Role = Literal["system", "control", "copy", "human"]
 _FIELD_NAMES = {
     "references": "usable reference",
     "context": "context (premise and counterfactual)",
@@ -30,51 +33,70 @@ class Entrant(NamedTuple):
 
     system: System
     folds: Sequence[Sequence[Case]]
-    is_tested: bool = True
+    role: Role = "system"
 
     @classmethod
-    def of(cls, system: System) -> "Entrant":
-        pairs = zip(system.stories, system.predictions, strict=True)
-        return cls(system, [[Case(story, prediction)] for story, prediction in pairs])
+    def of(cls, system: System, role: Role = "system") -> "Entrant":
+        samples = system.samples or [(prediction,) for prediction in system.predictions]
+        folds = []
+        for index, (story, texts) in enumerate(zip(system.stories, samples, strict=True)):
+            own = tuple((column, values[index]) for column, values in system.own_scores.items())
+            folds.append([Case(story, text, own) for text in texts])
+        return cls(system, folds, role)
 
 
 @dataclass(frozen=True)
 class Measured:
-    """Statistics by measure and scores by metric, a row for each of the system's stories."""
+    """Tables of statistics, and scores by metric: a row for each of the system's stories."""
 
     system: System
     statistics: dict[str, Floats]
     story_scores: dict[str, Floats]
     was_cut: Labels
-    is_tested: bool = True
+    role: Role = "system"
 
-    def score(self, metric: str) -> float:
-        totals = statistics_of(metric, self.statistics).sum(0, keepdims=True)
-        return float(METRICS[metric].score(totals)[0])
+    def score(self, metric: Metric) -> float:
+        return float(metric.score(metric.rows(self.statistics).sum(0, keepdims=True))[0])
 
 
 class Scorer:
-    """Holds the models, each loaded on first use."""
+    """Holds the metrics' records, and their models, each loaded on first use."""
 
     def __init__(
         self,
-        metrics: str | Iterable[str] | None,
+        metrics: Choice,
         settings: Settings,
         workers: Workers | None = None,
+        columns: Sequence[str] = (),
     ) -> None:
-        self.metrics, self._were_named = parse_metrics(metrics), metrics is not None
-        settings.refuse_unused(set(measures_of(self.metrics)))
-        self.titles = {name: METRICS[name].title for name in self.metrics}
+        """`columns` are those of scores that come with the predictions."""
+        chosen = [*choose_metrics(metrics), *map(column_metric, columns)]
+        check_names(chosen)
+        self.metrics = {metric.name: metric for metric in chosen}
+        self.titles = {metric.name: metric.title for metric in chosen}
+        self._were_named, self._settings = metrics is not None, settings
         self._workers = workers or Workers()
-        self._settings = settings
         placed = replace(settings, device=self._workers.device or settings.device)
-        self._measures = {n: MEASURES[n](placed) for n in measures_of(self.metrics)}
+        self._built = {measure: measure.build(placed) for measure in measures_of(chosen)}
+        refuse_unused(settings, self._built.values())
+
+    def records(self, metrics: Iterable[str]) -> list[Metric]:
+        return [self.metrics[name] for name in metrics]
+
+    def measurers(self, metrics: Iterable[str]) -> dict[Measure, Measurer]:
+        return {measure: self._built[measure] for measure in measures_of(self.records(metrics))}
+
+    def uses_judge(self, metrics: Iterable[str]) -> bool:
+        return any("judge" in measurer.options for measurer in self.measurers(metrics).values())
+
+    def needs(self, metrics: Iterable[str]) -> set[str]:
+        return {field for metric in self.records(metrics) for field in metric.needs}
 
     def computable(self, stories: Sequence[Story], notes: Notes, *, insist: bool) -> list[str]:
         """The metrics that the stories allow. With `insist`, a named one may not be left out."""
         metrics = list(self.metrics)
         for field, words in _FIELD_NAMES.items():
-            needing = [name for name in metrics if field in METRICS[name].needs]
+            needing = [name for name in metrics if field in self.metrics[name].needs]
             lacking = [story for story in stories if not getattr(story, field)]
             if not (needing and lacking):
                 continue
@@ -84,7 +106,7 @@ class Scorer:
                 raise InputError(
                     f"{lacking[0].place}: this story has no {words} ({len(lacking):,} of "
                     f"{len(stories):,} have none). Add it, or leave {', '.join(needing)} out of "
-                    "--metrics."
+                    f"{option('metrics')}."
                 )
             notes.add(
                 f"Left out {', '.join(needing)}: no {words} for {len(lacking):,} of "
@@ -92,39 +114,41 @@ class Scorer:
             )
             metrics = [name for name in metrics if name not in needing]
         if insist:
-            self._settings.refuse_unused(set(measures_of(metrics)))
-        if "references" in _needs(metrics):
+            refuse_unused(self._settings, self.measurers(metrics).values())
+        if "references" in self.needs(metrics):
             _note_uneven(stories, notes)
         bare = [story for story in stories if not story.premise]
-        if "context" in _needs(metrics) and 0 < len(bare) < len(stories):
+        if "context" in self.needs(metrics) and 0 < len(bare) < len(stories):
             notes.add(f"{bare[0].place}: no premise, in {len(bare):,} of {len(stories):,} stories.")
         return metrics
 
     def signature(
         self, stories: Sequence[Story], metrics: Sequence[str], other: Parts, **protocol: str
     ) -> Signature:
-        decisive = {"data": {**describe_stories(stories, _needs(metrics)), **protocol}}
-        decisive.update({name: self._measures[name].describe() for name in measures_of(metrics)})
-        if "hmean" in metrics:
-            decisive["hmean"] = {"of": "bleu+entscore"}
-        return Signature(decisive, other)
+        data = {**describe_stories(stories, self.needs(metrics)), **protocol}
+        return Signature({"data": data, **self.describe(metrics)}, other)
+
+    def describe(self, metrics: Sequence[str]) -> Parts:
+        measurers = self.measurers(metrics).items()
+        formulas = {m.name: m.formula for m in self.records(metrics) if m.formula}
+        return {**{measure.name: built.describe() for measure, built in measurers}, **formulas}
 
     def measure(
-        self, entrants: Sequence[Entrant], metrics: Sequence[str], notes: Notes
+        self,
+        entrants: Sequence[Entrant],
+        metrics: Sequence[str],
+        notes: Notes,
+        known: Mapping[str, Floats] | None = None,
     ) -> list[Measured]:
-        """Measure all systems at once, so that what they share is computed once."""
-        self._check_device(metrics)
+        """Measure all systems at once, so that what they share is computed once.
+
+        `known` holds the tables that need no measuring, of one entrant with one case a story.
+        """
         folds = [[list(map(_blanked, story)) for story in entrant.folds] for entrant in entrants]
-        distinct = {case: None for system in folds for story in system for case in story}
-        # A story's cases lie together, so that its texts are encoded once and soon let go.
-        cases = sorted(distinct, key=lambda case: (case.story.content, case.prediction))
-        corpus, own = entrants[0].system.stories, self._workers.share(cases)
-        rows, was_cut = {}, np.zeros(len(cases), bool)
-        for name in measures_of(metrics):
-            results = self._workers.gather(self._measures[name].measure(own, corpus, notes))
-            rows[name] = np.array([result.statistics for result in results], float)
-            was_cut |= np.array([result.was_cut for result in results])
-        scores = {name: METRICS[name].story_score(statistics_of(name, rows)) for name in metrics}
+        cases = list({case: None for system in folds for story in system for case in story})
+        records = self.records(metrics)
+        rows, was_cut = self.statistics(cases, entrants[0].system.stories, records, notes, known)
+        scores = {metric.name: metric.score_each(rows) for metric in records}
         row_of = {case: index for index, case in enumerate(cases)}
         measured = []
         for entrant, stories in zip(entrants, folds, strict=True):
@@ -135,23 +159,43 @@ class Scorer:
                     {name: _means(values, groups) for name, values in rows.items()},
                     {name: _means(values, groups) for name, values in scores.items()},
                     _means(was_cut.astype(float), groups) > 0,
-                    entrant.is_tested,
+                    entrant.role,
                 )
             )
             _note_empty_and_cut(measured[-1], notes)
         return measured
 
-    def _check_device(self, metrics: Sequence[str]) -> None:
+    def statistics(
+        self,
+        cases: Sequence[Case],
+        corpus: Sequence[Story],
+        metrics: Sequence[Metric],
+        notes: Notes,
+        known: Mapping[str, Floats] | None = None,
+    ) -> tuple[dict[str, Floats], Labels]:
+        """Each table's row for each case, and whether a model had to cut the case's text."""
+        rows, was_cut = dict(known or {}), np.zeros(len(cases), bool)
+        measurers = {m: self._built[m] for m in measures_of(metrics) if m.name not in rows}
+        self._check_device(measurers.values())
+        own = self._workers.share(cases)
+        for measure, measurer in measurers.items():
+            needs = {field for m in metrics if measure in m.measures for field in m.needs}
+            shown = [case._replace(story=case.story.with_only(needs)) for case in own]
+            results = self._workers.gather(measurer.measure(shown, corpus, notes))
+            rows[measure.name] = np.array([result.statistics for result in results], float)
+            was_cut |= np.array([result.was_cut for result in results])
+        for metric in metrics:
+            if metric.join:
+                rows[metric.name] = metric.join(np.hstack([rows[m.name] for m in metric.measures]))
+        return rows, was_cut
+
+    def _check_device(self, measurers: Iterable[Measurer]) -> None:
         """A device that is not there is refused even when the cache holds every score."""
-        is_neural = {"bertscore", "entscore"} & set(measures_of(metrics))
+        is_neural = any("device" in measurer.options for measurer in measurers)
         if is_neural and self._settings.device not in (None, "auto", "cpu"):
             from entscore.models.loading import choose_device
 
             choose_device(self._settings.device)
-
-
-def _needs(metrics: Iterable[str]) -> set[str]:
-    return {field for name in metrics for field in METRICS[name].needs}
 
 
 def _blanked(case: Case) -> Case:
@@ -174,7 +218,8 @@ def _note_uneven(stories: Sequence[Story], notes: Notes) -> None:
 def _note_empty_and_cut(measured: Measured, notes: Notes) -> None:
     system = measured.system
     if empty := sum(map(is_blank, system.predictions)):
-        notes.add(f"{system.name}: {count_of(empty, 'empty prediction')} scored 0, in the mean.")
+        predictions = count_of(empty, "empty prediction")
+        notes.add(f"{system.name}: {predictions} kept in the mean, scored 0 by most metrics.")
     if cut := int(measured.was_cut.sum()):
         stories = count_of(cut, "story", "stories")
         notes.add(f"{system.name}: text was cut to a model's length in {stories}.")

@@ -1,5 +1,6 @@
 """The record of what ran, and the key that says which scores may be ranked together."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -9,6 +10,8 @@ from entscore.support.hashing import SHORT, digest
 
 # Names and library versions are shown, but hashes and revisions decide what compares.
 _INFORMATIVE = {"judge", "model", "sacrebleu"}
+# A user's column may be named anything, and must not break the signature apart.
+_SEPARATORS = re.compile(r"[^\w.-]")
 
 Parts = Mapping[str, Mapping[str, str]]
 
@@ -30,7 +33,7 @@ class Signature:
 
     def __str__(self) -> str:
         parts = [
-            f"{name}:{','.join(f'{key}={value}' for key, value in part.items())}"
+            f"{_SEPARATORS.sub('_', name)}:{','.join(f'{k}={v}' for k, v in part.items())}"
             for name, part in {**self.decisive, **self.other}.items()
         ]
         return "|".join([f"version:{__version__}", f"key:{self.key}", *parts])

@@ -10,6 +10,9 @@ Score = Callable[[Floats], Floats]
 _CELLS_AT_ONCE = 500_000
 # Sums taken in another order differ by about this much, and such a tie must count as a tie.
 TIE = 1e-9
+LEVEL = 0.05
+# With fewer stories, bootstrap intervals are too narrow and the bootstrap test rejects too often.
+FEW_STORIES = 50
 
 
 def bootstrap_totals(tables: Sequence[Floats], resamples: int, seed: int) -> list[Floats]:
@@ -75,3 +78,8 @@ def holm(p_values: Sequence[float]) -> list[float]:
     scaled = np.array(p_values)[order] * np.arange(len(order), 0, -1)
     adjusted[order] = np.minimum(1, np.maximum.accumulate(scaled))
     return adjusted.tolist()
+
+
+def resamples_needed(comparisons: int) -> int:
+    """With fewer, even the smallest p-value is above the level after Holm's correction."""
+    return round(comparisons / LEVEL)

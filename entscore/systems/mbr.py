@@ -2,34 +2,34 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 
 from entscore.errors import InputError
-from entscore.metrics.base import Case, Measure
-from entscore.metrics.bertscore import BertScore
-from entscore.metrics.bleu import pairwise_bleu
-from entscore.metrics.entailment import Entailment
-from entscore.metrics.hmean import harmonic_mean
-from entscore.settings import Settings, check_choice
+from entscore.metrics import Wanted
+from entscore.metrics.base import Case, Metric
+from entscore.scoring.scorer import Scorer
+from entscore.settings import Settings
 from entscore.stats.arrays import Floats
 from entscore.stats.resampling import TIE
 from entscore.stories import Candidates, Story
 from entscore.support.notes import Notes
 from entscore.support.progress import progress
+from entscore.support.spelling import option
 from entscore.support.text import is_blank, split_sentences
 
-UTILITIES = ("bleu", "bertscore", "exact", "hmean")
-_MEASURES = {"bertscore": {"bertscore"}, "hmean": {"entscore"}}
+# The one utility that is no metric: 1 for the same text, and otherwise 0.
+EXACT = "exact"
 
 
 @dataclass(frozen=True)
 class Pool:
-    """Distinct texts with their weights. They follow `context` and the sentences in `chosen`."""
+    """Distinct texts with their weights. They follow the sentences in `chosen`."""
 
     weights: dict[str, float]
-    context: str
+    story: Story
     chosen: str = ""
 
 
@@ -44,30 +44,47 @@ def weigh(candidates: Candidates) -> dict[str, float]:
 
 
 class Selector:
-    def __init__(self, utility: str, settings: Settings, notes: Notes) -> None:
-        check_choice("--utility", utility, UTILITIES)
-        settings.refuse_unused(_MEASURES.get(utility, set()))
+    """The candidates stand in for the references. A metric that needs none scores each alone."""
+
+    def __init__(self, utility: Wanted, settings: Settings, notes: Notes) -> None:
         if settings.idf or settings.bertscore_references:
-            raise InputError("--idf and --bertscore-references need references; mbr reads none.")
-        self._utility, self._notes = utility, notes
-        self._bertscore, self._judge = BertScore(settings), Entailment(settings)
+            raise InputError(
+                f"{option('idf')} and {option('bertscore_references')} need references; "
+                "mbr reads none."
+            )
+        self._notes = notes
+        self._scorer = None if utility == EXACT else Scorer([utility], settings)
+        self._names = list(self._scorer.metrics) if self._scorer else []
+        if self._scorer is None:
+            settings.refuse_unused(())
+        elif len(self._names) > 1:
+            raise InputError(f"{option('utility')} is one metric, and {utility} is several.")
+        self.needs = self._scorer.needs(self._names) - {"references"} if self._scorer else set()
+        self.uses_judge = bool(self._scorer and self._scorer.uses_judge(self._names))
 
     def describe(self) -> str:
-        measures: dict[str, Measure] = {"bertscore": self._bertscore, "hmean": self._judge}
-        measure = measures.get(self._utility)
-        parts = {"utility": self._utility, **(measure.describe() if measure else {})}
-        return " ".join(f"{name}={value}" for name, value in parts.items())
+        measures = self._scorer.describe(self._names).values() if self._scorer else ()
+        settings = (f"{name}={value}" for part in measures for name, value in part.items())
+        return " ".join([f"utility={''.join(self._names) or EXACT}", *settings])
 
     def select(self, rows: Sequence[Candidates], by_sentence: bool) -> list[str]:
-        for row in rows:
-            if self._utility == "hmean" and not row.story.context:
-                raise InputError(f"{row.story.place}: the hmean utility needs the story's context.")
+        for row, field in product(rows, sorted(self.needs)):
+            if not getattr(row.story, field):
+                raise InputError(
+                    f"{row.story.place}: the {self._names[0]} utility needs the story's "
+                    f"{field.replace('_', ' ')}."
+                )
         if not by_sentence:
-            return self._best([Pool(weigh(row), row.story.context) for row in rows])
+            return self._best([Pool(weigh(row), row.story) for row in rows])
+        if "original_ending" in self.needs:
+            raise InputError(
+                f"{self._names[0]} compares with the whole original ending, so it cannot choose "
+                f"each sentence apart. Drop {option('by_sentence', True)}."
+            )
         slots, chosen = [_by_sentence(weigh(row)) for row in rows], [""] * len(rows)
         for place in range(max(map(len, slots))):
             going = [index for index, sentences in enumerate(slots) if place < len(sentences)]
-            pools = [Pool(slots[i][place], rows[i].story.context, chosen[i]) for i in going]
+            pools = [Pool(slots[i][place], rows[i].story, chosen[i]) for i in going]
             for index, sentence in zip(going, self._best(pools), strict=True):
                 chosen[index] = f"{chosen[index]} {sentence}".lstrip()
         return chosen
@@ -84,18 +101,28 @@ class Selector:
 
     def _expected(self, pool: Pool) -> Floats:
         chances = np.array(list(pool.weights.values())) / sum(pool.weights.values())
-        if self._utility == "exact":
+        scorer, texts = self._scorer, ["" if is_blank(text) else text for text in pool.weights]
+        if scorer is None:
             return chances
-        texts = ["" if is_blank(text) else text for text in pool.weights]
-        if self._utility == "bertscore":
-            cases = [Case(Story(references=(other,)), text) for text in texts for other in texts]
-            scores = [m.statistics[0] for m in self._bertscore.measure(cases, (), self._notes)]
-            return np.reshape(scores, (len(texts), -1)) @ chances
-        bleu = pairwise_bleu(texts) @ chances
-        if self._utility == "bleu":
-            return bleu
-        pairs = [(pool.context, f"{pool.chosen} {text}".strip()) for text in texts]
-        return harmonic_mean(bleu, 100 * np.array(self._judge.judge(pairs, self._notes))[:, 0])
+
+        def score(metric: Metric, cases: list[Case]) -> Floats:
+            statistics, _ = scorer.statistics(cases, (), [metric], self._notes)
+            return metric.score_each(statistics)
+
+        def utility(metric: Metric) -> Floats:
+            if metric.expected:
+                return metric.expected(utility)
+            if metric.pairwise:
+                return metric.pairwise(texts) @ chances
+            if "references" not in metric.needs:
+                return score(
+                    metric, [Case(pool.story, f"{pool.chosen} {t}".strip()) for t in texts]
+                )
+            rivals = [replace(pool.story, references=(other,)) for other in texts]
+            cases = [Case(story, text) for text in texts for story in rivals]
+            return score(metric, cases).reshape(len(texts), -1) @ chances
+
+        return utility(*scorer.metrics.values())
 
 
 def _by_sentence(weights: dict[str, float]) -> list[dict[str, float]]:

@@ -47,7 +47,7 @@ function card(index) {
   const [id, premise, initial, counterfactual, original, references] = data.stories[index];
   const endings = shownSystems().map(({ name, endings }) => {
     const [text, scores, flags] = endings[index];
-    const figures = scores.map((value, m) => element("span", "", `${data.metrics[m]} `, element("b", "", value.toFixed(1))));
+    const figures = scores.map((value, m) => element("span", "", `${data.metrics[m]} `, element("b", "", value.toFixed(data.digits[m]))));
     return element(
       "div", "ending",
       element("h3", "", name, ...flags.map((flag) => element("span", "flag", flag))),

@@ -1,0 +1,38 @@
+"""Whether a prediction changes the words that the humans changed, beyond chance."""
+
+import numpy as np
+from rapidfuzz.distance import Indel
+
+from entscore.metrics.base import Metric, counted
+from entscore.metrics.words import words
+from entscore.stats.arrays import Floats
+from entscore.stories import Story
+from entscore.support.text import is_blank
+
+
+def _confusion(story: Story, prediction: str) -> Floats:
+    """Original words changed by neither, the human alone, the prediction alone, and both."""
+    original = words(story.original_ending)
+    places = [place for place, word in enumerate(original) if not is_blank(word)]
+
+    def changed(ending: str) -> Floats:
+        edits = Indel.editops(original, words(ending))
+        return np.isin(places, [edit.src_pos for edit in edits if edit.tag == "delete"]) * 1
+
+    ours = changed(prediction)
+    cells = np.concatenate([2 * ours + changed(reference) for reference in story.references])
+    return np.bincount(cells.astype(int), minlength=4).astype(float)
+
+
+def _matthews(totals: Floats) -> Floats:
+    neither, human, ours, both = totals.T
+    spread = (both + ours) * (both + human) * (neither + ours) * (neither + human)
+    # Totals from which others were subtracted can be a rounding error away from 0.
+    is_defined = spread > 1e-3
+    return 100 * is_defined * (both * neither - ours * human) / np.sqrt(np.maximum(spread, 1e-3))
+
+
+CONFUSION = counted("edit_agreement", _confusion, 4, tok="13a")
+METRIC = Metric(
+    "edit_agreement", "Edit agreement", ("original_ending", "references"), (CONFUSION,), _matthews
+)

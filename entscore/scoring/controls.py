@@ -1,0 +1,41 @@
+"""Systems that never read the counterfactual or never rewrite. A real one should beat them."""
+
+from collections.abc import Callable, Sequence
+from random import Random
+
+from entscore.errors import InputError
+from entscore.judge import audit_edits
+from entscore.scoring.baselines import copy_system
+from entscore.stories import Story, System
+from entscore.support.hashing import derive_seed
+
+
+def _coin_flip(story: Story, stories: Sequence[Story]) -> str:
+    rng = Random(derive_seed(story.context, story.original_ending))
+    if rng.random() < 0.5:
+        return story.original_ending
+    start = rng.randrange(len(stories))
+    following = (stories[index - start].original_ending for index in range(len(stories)))
+    return next((text for text in following if text != story.original_ending), "")
+
+
+CONTROLS: dict[str, Callable[[Story, Sequence[Story]], str]] = {
+    "pasted counterfactual": lambda story, _: f"{story.second_sentence} {story.original_ending}",
+    "bridging sentence": lambda story, _: audit_edits.bridge(story.original_ending),
+    "negation by rule": lambda story, _: audit_edits.negate(story.original_ending),
+    "dropped sentence": lambda story, _: audit_edits.drop_first_sentence(story.original_ending),
+    "coin flip": _coin_flip,
+}
+
+
+def control_systems(stories: Sequence[Story]) -> list[System]:
+    """All but the copy. They depend on the set of stories, and not on its order or on a seed."""
+    copy = copy_system(stories)
+    for story in stories:
+        if not story.counterfactual:
+            raise InputError(f"{story.place}: the controls need the counterfactual. Add it.")
+    ordered = sorted(stories, key=lambda story: story.original_ending)
+    return [
+        System(name, copy.stories, tuple(write(story, ordered) for story in stories))
+        for name, write in CONTROLS.items()
+    ]

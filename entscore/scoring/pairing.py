@@ -1,0 +1,31 @@
+"""Putting systems' stories side by side."""
+
+from collections.abc import Sequence
+
+from entscore.errors import InputError
+from entscore.stories import System
+from entscore.support.spelling import option
+
+
+def canonical_order(system: System) -> list[int]:
+    """An order that pairs systems' stories, and keeps intervals the same when rows are shuffled."""
+    stories = system.stories
+    return sorted(
+        range(len(stories)), key=lambda index: (stories[index].content, stories[index].key)
+    )
+
+
+def check_same_stories(systems: Sequence[System]) -> None:
+    first = systems[0]
+    ours = [first.stories[index] for index in canonical_order(first)]
+    for system in systems[1:]:
+        theirs = [system.stories[index] for index in canonical_order(system)]
+        if [story.content for story in ours] != [story.content for story in theirs]:
+            shared = {repr(s.content) for s in ours} & {repr(s.content) for s in theirs}
+            odd = next((s for s in [*theirs, *ours] if repr(s.content) not in shared), theirs[0])
+            raise InputError(
+                f"{first.name} ({len(ours):,} stories) and {system.name} ({len(theirs):,}) are not "
+                f"on the same stories: one at {odd.place} is missing from the other, or has other "
+                f"text or references there. Add {option('common', True)} for the stories that they "
+                f"share, with {option('data')} if their references differ."
+            )
