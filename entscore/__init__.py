@@ -3,7 +3,7 @@
 The names in `__all__` are the public API. Every submodule is private and may change.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -24,6 +24,7 @@ __all__ = [
     "evaluate_module",
     "load",
     "mbr",
+    "reward",
 ]
 
 
@@ -150,3 +151,13 @@ def mbr(
     table = {name: values for name, values in given.items() if values is not None}
     rows = read_candidates(table, Data(None, notes), Columns(), notes, need_context=False)
     return selector.select(rows, by_sentence)
+
+
+def reward(metric: "Wanted" = "minimal_fit", **settings: Any) -> Callable[..., list[float]]:
+    """A reward function for TRL: (completions, **columns) to a number from 0 to 1 for each.
+
+    `settings` are those of `load`, but the judge defaults to base-v2 and the cache to off.
+    """
+    from entscore.integrations.trl import Reward
+
+    return Reward(metric, settings)
