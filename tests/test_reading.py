@@ -16,7 +16,6 @@ from hypothesis import strategies as st
 import entscore
 from entscore.errors import InputError
 from entscore.io.predictions.read import Reading, read_systems
-from entscore.io.predictions.wrapping import unwrap
 from entscore.support.notes import Notes
 from entscore.support.text import split_sentences, tidy
 
@@ -297,7 +296,7 @@ def test_row_numbers_as_ids_are_pointed_out(rows):
     numbered = [{"id": index, **row} for index, row in enumerate(without(flat, "story_id"))]
     notes = Notes(lambda _: None)
     assert len(read(numbered, notes).stories) == 24
-    assert "--column story_id=" in notes.messages[0]
+    assert 'columns={"story_id": ""}' in notes.messages[0]
     assert len(read(numbered, columns={"story_id": ""}).stories) == 12
 
 
@@ -327,27 +326,6 @@ def test_a_row_that_holds_its_story_is_not_looked_up(rows, data):
     own = read([{**rows[0], "references": ["My own."]}], notes, data=data)
     assert own.stories[0].references == ("My own.",)
     assert "were not used" in notes.messages[0]
-
-
-@pytest.mark.parametrize(
-    "wrapped",
-    [
-        "Adapted Ending: {}",
-        "**New ending:** {}",
-        "### Edited Ending: {}",
-        'Sure! Here is the rewritten ending: "{}"',
-        "<think>Hmm.</think> {}",
-        "<pad> {}</s>",
-        "```text {} ```",
-    ],
-)
-def test_unwrap(wrapped):
-    assert unwrap(wrapped.format("She left. It rained.")) == "She left. It rained."
-
-
-@pytest.mark.parametrize("text", ["Her answer: no.", "Here is where she stayed.", '"Go away."'])
-def test_unwrap_leaves_stories_alone(text):
-    assert unwrap(text) == text
 
 
 def test_wrapping_is_scored_as_it_stands_unless_cleaned(rows, save, cli):

@@ -48,7 +48,8 @@ def no_models(monkeypatch):
             ["line 2", "'moth'", "--data"],
         ),
         ("p.jsonl", GOOD + '{"prediction": "a"}', ["line 2", "story_id"]),
-        ("p.json", '{"predictions": ["a", "b"], "references": ["a", "b"]}', ["a row for each"]),
+        ("p.json", '{"predictions": ["a", "b"], "premise": "Bo ran."}', ["a row for each"]),
+        ("p.json", '{"story_id": ["marrow"], "prediction": ["a", "b"]}', ["differ in length"]),
         ("p.csv", HEADER + "marrow,0.5\n", ["line 2", "float 0.5"]),
         ("p.csv", HEADER + "marrow,NULL\n", ["line 2", "null", '""']),
         ("p.csv", HEADER + "marrow,nan\n", ["line 2", "null"]),
@@ -130,7 +131,7 @@ def test_slipped_lines_get_a_warning(slip, side, rows, data, tmp_path, cli):
     endings, path = [row["prediction"] for row in rows], tmp_path / "p.txt"
     command = ["eval", path, "--data", data, "--metrics", "bleu", "--allow-partial"]
     path.write_text("\n".join(endings))
-    assert cli(*command).err == ""
+    assert "warning" not in cli(*command).err
     path.write_text("\n".join(slip(endings)))
     assert f"fit the story 1 {side} their own better" in cli(*command).err
 
@@ -140,7 +141,7 @@ def test_lines_of_other_stories_get_a_warning(rows, data, save, cli):
     numbered = [{"example": row["story_id"], "prediction": row["prediction"]} for row in rows]
     path = save(numbered[6:] + numbered[:6])
     assert "no better than others" in cli("eval", path, *command).err
-    assert cli("eval", path, *command, "--column", "story_id=example").err == ""
+    assert "warning" not in cli("eval", path, *command, "--column", "story_id=example").err
 
 
 LONG = "x" * (limits.MAX_ROW_BYTES + 1)

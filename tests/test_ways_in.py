@@ -26,7 +26,8 @@ def test_all_three_give_the_same_numbers(rows, models, model_flags, cli, tmp_pat
         ("preds", row["story_id"]) for row in rows
     ]
     assert {name: [line[name] for line in lines] for name in own["per_story"]} == own["per_story"]
-    assert run.err == ""
+    assert run.err.startswith(f"Columns of {EXAMPLES}: ")
+    assert run.err.count("\n") == 1
 
 
 @pytest.fixture(params=["entscore", "evaluate"])

@@ -1,11 +1,12 @@
 """Which column holds which field."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
 from typing import Any
 
 from entscore.errors import InputError
+from entscore.support.spelling import column_option
 from entscore.support.text import quoted
 
 _ALIASES = {
@@ -27,9 +28,9 @@ _ALIASES = {
     "prediction_b": "ending_b",
 }
 # These names mean many things, so they count only where no other column claims the field.
-_LAST_RESORTS = {"id": "story_id", "model": "system"}
+_LAST_RESORTS = {"id": "story_id", "model": "system", "seed": "run", "run": "run", "sample": "run"}
 DELIMITERS = ",;\t|"
-_NUMBERED_REFERENCE = re.compile(r"(?:references?|refs?|editedendings?)\d+")
+_NUMBERED_REFERENCE = re.compile(r"(reference|ref|editedending)s?(?:\d+|[a-e])")
 
 
 @lru_cache(maxsize=4096)
@@ -49,9 +50,12 @@ class Columns:
         self._as_given = dict(chosen or {})
         self._chosen: dict[str, str] = {}
         for field, name in self._as_given.items():
-            if simplify(field) not in _FIELD_BY_NAME:
-                raise InputError(f"--column: no field {quoted(field)}. Use {', '.join(_ALIASES)}.")
-            self._chosen[_FIELD_BY_NAME[simplify(field)]] = name
+            if field != "run" and simplify(field) not in _FIELD_BY_NAME:
+                raise InputError(
+                    f"{column_option(field, name)}: no field {quoted(field)}. "
+                    f"Use {', '.join(_ALIASES)}, run."
+                )
+            self._chosen[_FIELD_BY_NAME.get(simplify(field), field)] = name
         self.unused = {field for field, name in self._chosen.items() if name}
         self._known = {*_FIELD_BY_NAME, *map(simplify, self._chosen.values())} - {""}
         self._layouts: dict[tuple[str, ...], dict[str, list[str]]] = {}
@@ -70,6 +74,21 @@ class Columns:
         names = (text.strip() for text in texts if text == text.strip(DELIMITERS))
         return sum(simplify(name) in known and name[-1] not in ".!?:" for name in names)
 
+    def field_of(self, name: str) -> str:
+        """The field that a column of this name may hold, if any."""
+        simple = simplify(name)
+        chosen = (f for f, wanted in self._chosen.items() if wanted and simplify(wanted) == simple)
+        usual = "references" if _is_numbered(name) else _FIELD_BY_NAME.get(simple)
+        return next(chosen, usual or _LAST_RESORTS.get(simple, ""))
+
+    def was_chosen(self, field: str) -> bool:
+        return field in self._chosen
+
+    def paths_into(self, names: Collection[str]) -> list[str]:
+        """The chosen names that are dotted paths into one of these columns."""
+        paths = (path for path in self._chosen.values() if "." in path and path not in names)
+        return [path for path in paths if path.partition(".")[0] in names]
+
     def holds_one_reference(self, name: str) -> bool:
         """`edited_ending: [s3, s4, s5]` is one reference; `references: [a, b, c]` is three.
 
@@ -83,7 +102,7 @@ class Columns:
         return not word.endswith("s")
 
     def layout(self, names: Iterable[str], place: str) -> dict[str, list[str]]:
-        """The columns of each field present. Only numbered references have more than one."""
+        """The columns of each field present. Only references and runs can have several."""
         names = tuple(names)
         if names not in self._layouts:
             self._layouts[names] = self._match(names, place)
@@ -92,7 +111,7 @@ class Columns:
     def check_all_used(self) -> None:
         for field in sorted(self.unused):
             raise InputError(
-                f"--column {field}={self._chosen[field]}: no column has that name. "
+                f"{column_option(field, self._chosen[field])}: no column has that name. "
                 f"There are: {list_names(name for names in self._layouts for name in names)}."
             )
 
@@ -114,19 +133,26 @@ class Columns:
                 layout.setdefault(field, []).append(name)
         for name in free:
             field = _LAST_RESORTS.get(simplify(name), "")
-            if field and field not in settled and not layout.get(field):
-                layout[field] = [name]
+            if field and field not in settled and (field == "run" or not layout.get(field)):
+                layout.setdefault(field, []).append(name)
         for field, found in layout.items():
-            if len(found) > 1 and not all(map(_is_numbered, found)):
+            if len(found) > 1 and field != "run" and not _are_a_series(found):
                 raise InputError(
                     f"{place}: both {quoted(found[0])} and {quoted(found[1])} could be the "
-                    f"{field}. Choose with --column {field}=NAME."
+                    f"{field}. Choose with {column_option(field)}."
                 )
         return {field: found for field, found in layout.items() if found}
 
 
 def list_names(names: Iterable[str]) -> str:
     return ", ".join(quoted(name, 40) for name in list(dict.fromkeys(names))[:20]) or "none"
+
+
+def _are_a_series(names: list[str]) -> bool:
+    """Numbered or lettered references, whose first may go without: `reference`, `reference_2`."""
+    numbered = [_NUMBERED_REFERENCE.fullmatch(simplify(name)) for name in names]
+    bare = [simplify(name) for name, match in zip(names, numbered, strict=True) if not match]
+    return not bare or (len(bare) == 1 and bare[0] in {match[1] for match in numbered if match})
 
 
 def _is_numbered(name: str) -> bool:

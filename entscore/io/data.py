@@ -4,17 +4,23 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from entscore.errors import InputError
 from entscore.io import downloads
 from entscore.io.columns import Columns, list_names
-from entscore.io.fields import Fields
+from entscore.io.fields import Fields, record_columns
 from entscore.io.formats.reader import Source, read_rows, source_name
 from entscore.stories import Story
 from entscore.support.notes import Notes
+from entscore.support.spelling import column_option, option
 from entscore.support.text import fingerprint, quoted
 
+if TYPE_CHECKING:
+    import datasets
+
 DEFAULT_DATA = "test"
+_TEXT_COLUMNS = ("premise", "initial", "counterfactual", "context", "original_ending")
 _TIMETRAVEL_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9A-Z]{30}")
 
 
@@ -28,14 +34,35 @@ def locate(source: Source) -> Source:
 def read_stories(source: Source, notes: Notes, columns: Columns | None = None) -> list[Story]:
     """One story for each row."""
     columns, stories = (columns or Columns()).for_data(), []
-    for row in read_rows(locate(source), columns, "data"):
-        stories.append(Fields(row, columns, notes).story())
+    rows = [Fields(row, columns, notes) for row in read_rows(locate(source), columns, "data")]
+    for row in rows:
+        stories.append(row.story())
         if not (stories[-1].context or stories[-1].references):
             raise InputError(
                 f"{row.place}: no story here. A row of the data needs a premise and a "
-                f"counterfactual, or references; this one has {list_names(row.values)}."
+                f"counterfactual, or references; this one has {list_names(row.row.values)}."
             )
+    record_columns(source_name(source, "data"), rows, notes)
     return stories
+
+
+def load_data(name: Source = DEFAULT_DATA) -> "datasets.Dataset":
+    """The stories of a published data set, a file or a table, in the order that `eval` uses.
+
+    The columns are story_id, premise, initial, counterfactual, context, original_ending and
+    references. A story without an id gets a hash of its text, which `eval` can look up too.
+    """
+    import datasets
+
+    stories = Data(name, Notes()).stories
+    table = {
+        "story_id": [story.key for story in stories],
+        **{column: [getattr(story, column) for story in stories] for column in _TEXT_COLUMNS},
+        "references": [list(story.references) for story in stories],
+    }
+    text = datasets.Value("string")
+    features = datasets.Features(dict.fromkeys(table, text), references=datasets.List(text))
+    return datasets.Dataset.from_dict(table, features)
 
 
 def merge_references(first: Story, again: Story) -> Story:
@@ -53,8 +80,8 @@ def check_same_premise(partial: Story, matched: Story) -> None:
     if own not in theirs and theirs not in own:
         raise InputError(
             f"{partial.place}: its premise is not that of the story it was matched to, at "
-            f"{matched.place}. Check --data, or name the rows' own stories with "
-            "--column counterfactual=NAME."
+            f"{matched.place}. Check {option('data')}, or name the rows' own stories with "
+            f"{column_option('counterfactual')}."
         )
 
 
@@ -66,6 +93,7 @@ class Data:
         self._source = source if self.was_named else DEFAULT_DATA
         self.name = source_name(self._source, "the data")
         self._notes, self._columns = notes, columns or Columns()
+        self._has_lent = False
 
     @cached_property
     def by_key(self) -> dict[str, Story]:
@@ -99,22 +127,56 @@ class Data:
             known = self.by_key
         except InputError as error:
             raise InputError(f"{error}\n{partial.place} has to be looked up there.") from error
-        if partial.story_id not in known:
+        # A table with one empty id writes all the other whole numbers as 1.0.
+        story = known.get(partial.story_id) or known.get(
+            re.sub(r"^(\d+)\.0+$", r"\1", partial.story_id)
+        )
+        if story is None:
             raise InputError(
                 f"{partial.place}: the story_id {quoted(partial.story_id)} is not in {self.name}. "
-                "Name the right stories with --data, or drop the ids with --column story_id=."
+                f"Name the right stories with {option('data')}, or the right column with "
+                f"{column_option('story_id')}, or drop the ids with "
+                f"{column_option('story_id', '')}."
             )
-        check_same_premise(partial, known[partial.story_id])
-        return known[partial.story_id]
+        check_same_premise(partial, story)
+        return story
+
+    def find(self, story: Story) -> Story | None:
+        """The data's copy of a row's own story, whatever its case, spacing and punctuation."""
+        found = self._by_context.get(fingerprint(story.context), [])
+        if len(found) > 1:
+            ending = fingerprint(story.original_ending)
+            found = [other for other in found if other.story_id == story.story_id != ""] or [
+                other for other in found if fingerprint(other.original_ending) == ending
+            ]
+        return found[0] if found else None
+
+    @cached_property
+    def _by_context(self) -> dict[str, list[Story]]:
+        stories: dict[str, list[Story]] = {}
+        for story in self.stories:
+            stories.setdefault(fingerprint(story.context), []).append(story)
+        return stories
 
     def complete(self, story: Story) -> Story:
-        return self.look_up(story) if self.lacks_story(story) else story
+        """A row's story, with what it lacks taken from the data."""
+        if self.lacks_story(story):
+            return self.look_up(story)
+        if story.references or not self.was_named or not (found := self.find(story)):
+            return story
+        self._has_lent = True
+        return replace(
+            story,
+            initial=story.initial or found.initial,
+            original_ending=story.original_ending or found.original_ending,
+            references=found.references,
+        )
 
     def note_overruled(self, partials: Iterable[Story]) -> None:
         if any(story.references or story.original_ending for story in partials):
             self._notes.add(
-                f"Rows without a counterfactual were looked up in {self.name}, whose references "
-                "and original endings were used in place of the rows' own."
+                f"Rows were looked up in {self.name}, whose references and original endings were "
+                "used in place of the rows' own."
             )
 
     def holds_all(self, stories: Iterable[Story]) -> bool:
@@ -124,8 +186,9 @@ class Data:
         known = {repr(story.content) for story in self.stories}
         if all(repr(story.content) in known for story in stories):
             return True
-        self._notes.add(
-            f"The rows hold stories of their own, so those in {self.name} were not used. "
-            "Only rows without a counterfactual are looked up."
-        )
+        if not self._has_lent:
+            self._notes.add(
+                f"The rows hold stories of their own, so those in {self.name} were not used. "
+                "Only rows without a counterfactual or without references are looked up."
+            )
         return False

@@ -5,6 +5,7 @@ import json
 import math
 import re
 import warnings
+from collections.abc import Sequence
 from typing import Any
 
 from entscore.errors import InputError
@@ -13,15 +14,18 @@ from entscore.io.formats import limits
 from entscore.io.formats.rows import Row
 from entscore.stories import Story
 from entscore.support.notes import Notes
+from entscore.support.spelling import column_option
 from entscore.support.text import is_blank, quoted, split_sentences, tidy
 
 _CONTAINER = re.compile(
-    r"""[\[(][\s\[]*(?:array\(\[)?(?:\{?["'].*)?[\])]|\{\s*["'].*\}""", re.DOTALL
+    r"""[\[(][\s\[]*(?:array\(\[)?(?:\{?["'].*)?[\])]|\{\s*["'].*\}|\[-?\d[-+\d\s.,e]*\]""",
+    re.DOTALL,
 )
 _LITERAL = re.compile(r"""("(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')(\s+(?=["']))?""")
 _NUMBER = re.compile(r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?")
 # How pandas, R, SQL and Python write a missing value into a cell.
 _NULL_CELLS = ("nan", "NaN", "<NA>", "NA", "NULL", "null", "None")
+_LIST_FIELDS = ("references", "candidates", "logprobs")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -38,11 +42,33 @@ def as_number(value: Any) -> float | None:
     return None if math.isnan(value) else float(value)
 
 
+def _whole(value: Any) -> Any:
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def record_columns(source: str, rows: Sequence["Fields"], notes: Notes) -> None:
+    """Say which column each field was read from."""
+    found: dict[str, dict[str, None]] = {}
+    for layout in {id(row.layout): row.layout for row in rows}.values():
+        for field, names in layout.items():
+            found.setdefault(field, {}).update(dict.fromkeys(names))
+    notes.record_columns(
+        source, {f: [*n] if len(n) > 1 else next(iter(n)) for f, n in found.items()}
+    )
+
+
 class Fields:
     def __init__(self, row: Row, columns: Columns, notes: Notes) -> None:
         self.row, self.place = row, row.place
-        self.layout = columns.layout(row.values, row.place)
         self._columns, self._notes = columns, notes
+        if paths := columns.paths_into(row.values):
+            self.row = row._replace(
+                values=row.values | {path: self._follow(path) for path in paths}
+            )
+        self.layout = columns.layout(self.row.values, row.place)
+
+    def was_chosen(self, field: str) -> bool:
+        return self._columns.was_chosen(field)
 
     def error(self, message: str) -> InputError:
         return InputError(f"{self.place}: {message}")
@@ -51,7 +77,7 @@ class Fields:
         if field not in self.layout:
             raise self.error(
                 f"no {field} column among {list_names(self.row.values)}. "
-                f"Name it with --column {field}=NAME."
+                f"Name it with {column_option(field)}."
             )
 
     def value(self, field: str) -> Any:
@@ -60,12 +86,14 @@ class Fields:
 
     def label(self, field: str) -> str:
         """An id or a name, which may be a number."""
-        value = self.row.values[self.layout[field][0]] if field in self.layout else None
-        if isinstance(value, float) and value.is_integer():
-            value = int(value)
+        value = _whole(self.row.values[self.layout[field][0]]) if field in self.layout else None
         if is_missing(value):
             return ""
         return self.ending(str(value) if isinstance(value, int | float) else value, field)
+
+    def labels(self, field: str) -> tuple[str, ...]:
+        """The value in each of a field's columns, whatever its type, as text."""
+        return tuple(str(_whole(self.row.values[n])).strip() for n in self.layout.get(field, []))
 
     def flag(self, field: str) -> bool:
         return self.label(field).lower() in ("true", "yes", "1")
@@ -89,9 +117,12 @@ class Fields:
         for part in parts:
             if not isinstance(part, str):
                 found = "null" if is_missing(part) else f"{type(part).__name__} {quoted(part)}"
+                advice = 'Write "" for an empty one'
+                if isinstance(part, dict) and part and field in self.layout:
+                    steps = [self.layout[field][0], *["0"] * (part is not value), next(iter(part))]
+                    advice = f"Name a part of it, as in {column_option(field, '.'.join(steps))}"
                 raise self.error(
-                    f"the {field} must be text or a list of sentences, not {found}. "
-                    'Write "" for an empty one.'
+                    f"the {field} must be text or a list of sentences, not {found}. {advice}."
                 )
             if _SURROGATE.search(part):
                 raise self.error(f"the {field} has half of a Unicode character. Remove it.")
@@ -125,7 +156,7 @@ class Fields:
             if counterfactual and "premise" not in self.layout:
                 self._notes.add(
                     "Rows have a counterfactual but no premise column, so the premise is empty. "
-                    "If there is one, name it with --column premise=NAME."
+                    f"If there is one, name it with {column_option('premise')}."
                 )
             return premise, counterfactual
         if not counterfactual and context.startswith(premise) and context != premise:
@@ -135,7 +166,8 @@ class Fields:
             return rest, counterfactual
         raise self.error(
             "the context is not the premise plus the counterfactual. "
-            "Drop it with --column context= or, if it is the premise, --column premise=context."
+            f"Drop it with {column_option('context', '')} or, if it is the premise, name it with "
+            f"{column_option('premise', 'context')}."
         )
 
     def _references(self) -> tuple[str, ...]:
@@ -163,13 +195,30 @@ class Fields:
 
     def column(self, name: str) -> Any:
         value = self.row.values[name]
-        cell = value.strip() if self.row.from_cells and isinstance(value, str) else ""
-        if cell in _NULL_CELLS:
+        cell = value.strip() if isinstance(value, str) else ""
+        if self.row.from_cells and cell in _NULL_CELLS:
             return None
-        if _CONTAINER.fullmatch(cell):
+        # A list that was once printed into a cell stays text in whatever is made from that table.
+        is_listed = cell[:1] == "[" and any(name in self.layout.get(f, ()) for f in _LIST_FIELDS)
+        if (self.row.from_cells or is_listed) and _CONTAINER.fullmatch(cell):
             value = self._parse_cell(cell, name)
             limits.check_value(value, self.place)
         return list(value) if isinstance(value, tuple) else value
+
+    def _follow(self, path: str) -> Any:
+        """The value at a dotted path, such as outputs.0.text."""
+        value: Any = self.row.values
+        for step in path.split("."):
+            if isinstance(value, str) and _CONTAINER.fullmatch(value.strip()):
+                value = self._parse_cell(value.strip(), path)
+            try:
+                value = value[int(step)] if isinstance(value, list) else value[step]
+            except (LookupError, TypeError, ValueError):
+                held = list_names(value) if isinstance(value, dict) else quoted(value)
+                raise self.error(
+                    f"the path {path} finds no {quoted(step)} in {held}. Check it and this row."
+                ) from None
+        return value
 
     def _parse_cell(self, cell: str, name: str) -> Any:
         try:

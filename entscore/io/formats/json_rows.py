@@ -1,4 +1,4 @@
-"""JSON Lines, or one JSON array."""
+"""JSON Lines, a JSON array or one JSON object."""
 
 import json
 import re
@@ -6,24 +6,34 @@ from collections.abc import Iterator
 from typing import Any
 
 from entscore.errors import InputError
+from entscore.io.columns import Columns
 from entscore.io.formats import limits
+from entscore.io.formats.objects import rows_within
 from entscore.io.formats.raw import Text
-from entscore.io.formats.rows import Row, row_of
+from entscore.io.formats.rows import Row, is_entry, row_of
 from entscore.support.text import quoted
 
 # Files joined with `cat` have a byte order mark at each seam.
 _CONTENT = re.compile(r"[^\s\ufeff]")
 
 
-def json_rows(text: Text) -> Iterator[Row]:
+def json_rows(text: Text, columns: Columns) -> Iterator[Row]:
     values = list(_values(text))
+    if len(values) == 1 and is_entry(values[0][0]):
+        yield Row(values[0][0], text.name)
+        return
     for value, place in values:
+        rows = None
         # In JSON Lines, a list of strings is the sentences of one ending.
         if isinstance(value, list) and (len(values) == 1 or dict in map(type, value)):
-            start = text.name if len(values) == 1 else place
-            yield from (row_of(item, f"{start}, row {n:,}") for n, item in enumerate(value, 1))
-        else:
+            rows = value
+        elif isinstance(value, dict) and len(values) == 1:
+            rows = rows_within(value, columns, text.name)
+        if rows is None:
             yield row_of(value, place)
+        else:
+            start = text.name if len(values) == 1 else place
+            yield from (row_of(item, f"{start}, row {n:,}") for n, item in enumerate(rows, 1))
 
 
 def _values(text: Text) -> Iterator[tuple[Any, str]]:

@@ -1,5 +1,6 @@
 """The one reader: any file, or any table in Python, to rows."""
 
+import math
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -10,6 +11,7 @@ from entscore.errors import InputError
 from entscore.io.columns import Columns
 from entscore.io.formats.binary_rows import read_binary
 from entscore.io.formats.json_rows import json_rows
+from entscore.io.formats.objects import rows_within, zip_columns
 from entscore.io.formats.raw import STANDARD_INPUT, Text, read_bytes
 from entscore.io.formats.rows import Row, collect, row_of
 from entscore.io.formats.table_rows import delimited_rows, find_delimiter
@@ -39,21 +41,40 @@ def read_rows(source: Source, columns: Columns, name: str = "rows") -> list[Row]
     if is_path(source):
         rows = _file_rows(os.fspath(source), name, columns)
     else:
-        items = enumerate(as_list(source, name))
-        rows = collect((row_of(item, f"{name}[{index}]") for index, item in items), name)
+        rows = collect(_python_rows(source, name, columns), name)
     if not rows:
         raise InputError(f"{name}: there are no rows in it. Check that it was written in full.")
     return rows
 
 
+def _python_rows(source: Source, name: str, columns: Columns) -> Iterator[Row]:
+    items = None
+    if isinstance(source, Mapping) and all(isinstance(v, str | dict) for v in source.values()):
+        items = rows_within(_plain(source), columns, name)
+    is_frame = _is_frame(source)
+    for index, item in enumerate(items or as_list(source, name)):
+        row = row_of(item, f"{name}[{index}]")
+        if not is_frame:
+            yield row
+            continue
+        # A DataFrame reads as its file does, where pandas' NaN is an empty cell.
+        cells = {k: "" if isinstance(v, float) and math.isnan(v) else v for k, v in item.items()}
+        if len(cells) == 1 or any(cell != "" for cell in cells.values()):
+            yield row._replace(values=cells, from_cells=True)
+
+
+def _is_frame(values: Any) -> bool:
+    return hasattr(values, "columns") and hasattr(values, "to_dict")
+
+
 def as_list(values: Any, name: str) -> list[Any]:
     """The items of any ordered container, as plain Python values."""
-    if hasattr(values, "columns") and hasattr(values, "to_dict"):
+    if _is_frame(values):
         if any(name and name not in values.columns for name in values.index.names):
             values = values.reset_index(allow_duplicates=True)
         if len(set(values.columns)) < len(values.columns):
             raise InputError(f"{name}: two columns have the same name. Rename one.")
-        values = {column: values[column] for column in values.columns}
+        values = {str(column): values[column] for column in values.columns}
     if isinstance(values, Mapping):
         lists = {key: as_list(column, f"{name}[{key!r}]") for key, column in values.items()}
         return zip_columns(lists)
@@ -62,13 +83,6 @@ def as_list(values: Any, name: str) -> list[Any]:
             f"{name} must be a list with one item a story, not {type(values).__name__}."
         )
     return [_plain(value) for value in values]
-
-
-def zip_columns(lists: Mapping[str, list[Any]]) -> list[dict[str, Any]]:
-    if len({len(values) for values in lists.values()}) > 1:
-        lengths = ", ".join(f"{len(values):,} {name}" for name, values in lists.items())
-        raise InputError(f"The lists differ in length: {lengths}. Give one item a story in each.")
-    return [dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)]
 
 
 def _plain(value: Any, depth: int = 0) -> Any:
@@ -89,7 +103,7 @@ def _file_rows(path: str, name: str, columns: Columns) -> list[Row]:
     text, suffix = Text(data, name), Path(path.lower().removesuffix(".gz")).suffix
     head = text.content[: 1 << 16]
     if suffix in _JSON_SUFFIXES or _JSON_START.match(head):
-        return collect(json_rows(text), name)
+        return collect(json_rows(text, columns), name)
     delimiter, known = find_delimiter(head, columns)
     first_line = re.split(r"[\r\n]", head.lstrip(), maxsplit=1)[0]
     if suffix in _TABLE_SUFFIXES or known > 1 or columns.count_known(first_line.split("\t")):

@@ -21,6 +21,11 @@ def row_of(value: Any, place: str) -> Row:
     return Row(value if isinstance(value, dict) else {"prediction": value}, place)
 
 
+def is_entry(value: Any) -> bool:
+    """A leaderboard entry is one JSON object, which stands for all of a system's rows."""
+    return isinstance(value, dict) and {"format", "name", "predictions_hash"} <= value.keys()
+
+
 def collect(rows: Iterable[Row], name: str) -> list[Row]:
     collected = []
     for row in rows:

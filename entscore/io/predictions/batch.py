@@ -6,8 +6,10 @@ from typing import Any
 from entscore.errors import InputError
 from entscore.io.columns import Columns
 from entscore.io.fields import Fields
-from entscore.io.formats.reader import as_list, zip_columns
+from entscore.io.formats.objects import zip_columns
+from entscore.io.formats.reader import as_list
 from entscore.io.formats.rows import row_of
+from entscore.io.predictions.alignment import check_labels, check_transposed
 from entscore.stories import Story
 from entscore.support.notes import Notes
 
@@ -24,9 +26,20 @@ def read_batch(notes: Notes, **inputs: Iterable[Any] | None) -> list[tuple[Story
     if inputs["predictions"] is None:
         raise InputError("predictions is missing: give a list with one ending a story.")
     lists = {name: as_list(values, name) for name, values in inputs.items() if values is not None}
+    count, references = len(lists["predictions"]), lists.get("references") or [None]
+    if len(references) != count and all(
+        isinstance(r, list) and len(r) == count for r in references
+    ):
+        raise InputError(
+            f"The lists differ in length: {count:,} predictions, {len(references):,} references. "
+            "Give one item a story in each. If the references are transposed, as in sacrebleu, "
+            "pass list(zip(*references))."
+        )
+    check_labels(inputs, notes)
     columns, batch = Columns(), []
     for index, values in enumerate(zip_columns(lists)):
         row = row_of({_FIELDS[name]: value for name, value in values.items()}, f"item {index}")
         fields = Fields(row, columns, notes)
         batch.append((fields.story(), fields.prediction()))
+    check_transposed(batch, notes)
     return batch

@@ -1,11 +1,16 @@
 """Rows that hold several candidate endings for a story."""
 
+from collections.abc import Mapping
+
 from entscore.io.columns import Columns
 from entscore.io.data import Data
-from entscore.io.fields import Fields, as_number, is_missing
-from entscore.io.formats.reader import Source, read_rows
+from entscore.io.fields import Fields, as_number, is_missing, record_columns
+from entscore.io.formats.reader import Source, read_rows, source_name
+from entscore.io.predictions.alignment import check_labels
 from entscore.stories import Candidates, Story
 from entscore.support.notes import Notes
+
+_ROUNDING = 1e-3
 
 
 def read_candidates(
@@ -18,8 +23,12 @@ def read_candidates(
 ) -> list[Candidates]:
     rows = [Fields(row, columns, notes) for row in read_rows(source, columns, "candidates")]
     data.check_columns_used()
+    record_columns(source_name(source, "candidates"), rows, notes)
+    if isinstance(source, Mapping):
+        check_labels(source, notes)
     stories = [row.story() for row in rows]
     if all(story.context for story in stories):
+        stories = list(map(data.complete, stories))
         data.holds_all(stories)
     elif data.was_named or (need_context and any(story.story_id for story in stories)):
         stories = [story if story.context else data.look_up(story) for story in stories]
@@ -37,4 +46,10 @@ def _candidates(row: Fields, story: Story) -> Candidates:
     numbers = [as_number(value) for value in logprobs] if isinstance(logprobs, list) else [None]
     if None in numbers or len(numbers) != len(texts):
         raise row.error(f"logprobs must be {len(texts):,} finite numbers, one for each candidate.")
-    return Candidates(story, texts, tuple(n or 0.0 for n in numbers), row.flag("used_judge"))
+    known = tuple(number or 0.0 for number in numbers)
+    if max(known) > _ROUNDING:
+        raise row.error(
+            f"logprobs holds {max(known):g}, but a log-probability is never above 0. "
+            "If these are losses, negate them."
+        )
+    return Candidates(story, texts, known, row.flag("used_judge"))

@@ -1,97 +1,135 @@
 """Prediction files to named systems."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from entscore.io.columns import Columns
 from entscore.io.data import Data
-from entscore.io.fields import Fields
+from entscore.io.fields import Fields, record_columns
 from entscore.io.formats.reader import Source, is_path, read_rows, source_name
-from entscore.io.predictions.matching import Matcher
-from entscore.io.predictions.wrapping import unwrap
-from entscore.settings import check_count
+from entscore.io.formats.rows import is_entry
+from entscore.io.predictions.alignment import check_labels
+from entscore.io.predictions.checks import check_columns, check_system
+from entscore.io.predictions.common import on_common_stories
+from entscore.io.predictions.entries import entry_predictions
+from entscore.io.predictions.matching import Matched, Matcher
+from entscore.io.predictions.reading import Reading
+from entscore.io.predictions.runs import listed_runs, split_runs
 from entscore.stories import System
 from entscore.support.notes import Notes
-from entscore.support.text import count_of, quoted
 
-
-@dataclass(frozen=True)
-class Reading:
-    data: Source = None
-    limit: int | None = None
-    allow_partial: bool = False
-    clean: bool = False
-    columns: Mapping[str, str] | None = None
-
-    def __post_init__(self) -> None:
-        if self.limit is not None:
-            check_count("--limit", self.limit)
+__all__ = ["Reading", "check_system", "read_systems"]
 
 
 def read_systems(
     sources: Sequence[tuple[str | None, Source]], reading: Reading, notes: Notes
 ) -> list[System]:
-    """Each source's systems. One with no name is named after its file."""
+    """Each source's systems. One with no name is named after its file.
+
+    Sources of one name are runs of one system. A system's runs are adjacent in the result.
+    """
     columns = Columns(reading.columns)
     data = Data(reading.data, notes, columns)
-    tables = [read_rows(source, columns, name or "predictions") for name, source in sources]
-    parsed = [[Fields(row, columns, notes) for row in rows] for rows in tables]
-    data.check_columns_used()
-    systems: list[System] = []
-    for (given, source), default, rows in zip(sources, _names(sources), parsed, strict=True):
-        groups = _by_system(rows)
-        for label, group in groups.items():
-            name = label if label and (len(groups) > 1 or not given) else default
-            if name in {system.name for system in systems} and name != default:
-                name = f"{default}: {name}"
-            where = source_name(source, default) + (f" ({label})" if len(groups) > 1 else "")
-            matcher = Matcher(where, data, reading.limit, reading.allow_partial, notes)
-            entries = matcher.match(group)
-            system = System(
-                name=name,
-                stories=tuple(entry.story for entry in entries),
-                predictions=tuple(entry.prediction for entry in entries),
-                used_judge=any(row.flag("used_judge") for row in group),
-                out_of=matcher.out_of,
-            )
-            systems.append(check_system(system, reading.clean, notes))
-    return _numbered(systems)
-
-
-def check_system(system: System, clean: bool, notes: Notes) -> System:
-    unwrapped = tuple(map(unwrap, system.predictions))
-    wrapped = [a for a, b in zip(system.predictions, unwrapped, strict=True) if a != b]
-    if wrapped:
-        done = "was stripped" if clean else "is scored as it stands; --clean strips it"
-        notes.add(
-            f"{system.name}: chat-model wrapping in {count_of(len(wrapped), 'prediction')}, "
-            f"such as {quoted(wrapped[0], 40)}, {done}."
+    sources = [
+        (name, run)
+        for name, source in sources
+        for run in listed_runs(source, columns, data, reading.limit)
+    ]
+    runs, tables = _run_labels(sources), []
+    for (given, source), run in zip(sources, runs, strict=True):
+        where = source_name(source, f"{given} (run {run})" if run else given or "predictions")
+        if isinstance(source, Mapping):
+            check_labels(source, notes)
+        tables.append(
+            (where, [Fields(r, columns, notes) for r in read_rows(source, columns, where)])
         )
-    return replace(system, predictions=unwrapped) if clean else system
+    data.check_columns_used()
+    names: dict[tuple[object, str], str] = {}
+    systems: dict[str, dict[str, System]] = {}
+    for index, ((given, _), default) in enumerate(zip(sources, _file_names(sources), strict=True)):
+        where, rows = tables[index]
+        groups = _by_system(rows)
+        unused = []
+        if not is_entry(rows[0].row.values):
+            record_columns(where, rows, notes)
+            unused = check_columns(where, rows, notes)
+        for label, group in groups.items():
+            own_label = label if len(groups) > 1 or not given else ""
+            name = own_label or given or default
+            if name in systems and own_label and name != default:
+                name = f"{given or default}: {name}"
+            name = names.setdefault((given or index, own_label), _unique(name, systems))
+            place = f"{where} ({label})" if len(groups) > 1 else where
+            own = systems.setdefault(name, {})
+            for system, places in _runs(place, group, data, reading, notes):
+                run = _unique("/".join(filter(None, [runs[index], system.run])), own)
+                system = replace(system, name=name, run=run)
+                own[run] = check_system(system, reading.clean, notes, places, unused)
+    read = [system for own in systems.values() for system in own.values()]
+    return on_common_stories(read, notes) if reading.common else read
 
 
-def _names(sources: Sequence[tuple[str | None, Source]]) -> list[str]:
+def _runs(
+    where: str, rows: list[Fields], data: Data, reading: Reading, notes: Notes
+) -> Iterator[tuple[System, list[str]]]:
+    """Each run in one system's rows, as yet unnamed, and where each prediction was read."""
+    if from_entry := is_entry(rows[0].row.values):
+        # An entry says itself that it is for the first stories only.
+        reading = replace(reading, allow_partial=reading.allow_partial or not reading.limit)
+        runs = {"": entry_predictions(rows[0].row, data)}
+    else:
+        entries = [
+            Matched(r.story(), r.prediction(), r.place, r.row.is_blank_line, r.labels("run"))
+            for r in rows
+        ]
+        runs = split_runs(entries, data, reading.limit)
+    for run, entries in runs.items():
+        matcher = Matcher(f"{where} (run {run})" if run else where, data, reading, notes)
+        entries = matcher.covering(entries) if from_entry else matcher.match(entries)
+        system = System(
+            name="",
+            stories=tuple(entry.story for entry in entries),
+            predictions=tuple(entry.prediction for entry in entries),
+            used_judge=any(row.flag("used_judge") for row in rows),
+            out_of=matcher.out_of,
+            run=run,
+            samples=tuple(entry.samples for entry in entries if entry.samples),
+        )
+        yield system, [entry.place for entry in entries]
+
+
+def _file_names(sources: Sequence[tuple[str | None, Source]]) -> list[str]:
+    """Each file's stem, or its path where stems are alike."""
     paths = [source_name(source, "predictions") for _, source in sources]
     stems = [Path(path.removesuffix(".gz")).stem for path in paths]
     return [
-        name or (path if is_path(source) and stems.count(stem) > 1 else stem)
-        for (name, source), path, stem in zip(sources, paths, stems, strict=True)
+        path if is_path(source) and stems.count(stem) > 1 else stem
+        for (_, source), path, stem in zip(sources, paths, stems, strict=True)
     ]
 
 
-def _numbered(systems: list[System]) -> list[System]:
-    taken: dict[str, System] = {}
-    for system in systems:
-        name, number = system.name, 1
-        while name in taken:
-            number += 1
-            name = f"{system.name} ({number})"
-        taken[name] = replace(system, name=name)
-    return list(taken.values())
+def _run_labels(sources: Sequence[tuple[str | None, Source]]) -> list[str]:
+    """For sources that share a name: the file's name, or else a number."""
+    totals = Counter(name for name, _ in sources if name)
+    seen: Counter[str | None] = Counter()
+    labels = []
+    for (name, source), file in zip(sources, _file_names(sources), strict=True):
+        seen[name] += 1
+        label = file if is_path(source) else str(seen[name])
+        labels.append(label if name and totals[name] > 1 else "")
+    return labels
+
+
+def _unique(name: str, taken: Collection[str]) -> str:
+    numbered = (f"{name} ({number})" for number in range(2, len(taken) + 2))
+    return next(free for free in (name, *numbered) if free not in taken)
 
 
 def _by_system(rows: list[Fields]) -> dict[str, list[Fields]]:
+    if is_entry(rows[0].row.values):
+        return {str(rows[0].row.values["name"]): rows}
     groups: dict[str, list[Fields]] = {}
     for row in rows:
         groups.setdefault(row.label("system"), []).append(row)
