@@ -91,16 +91,21 @@ def test_tf32_by_the_general_switch_is_off_and_can_still_be_switched(score, prec
     assert matmul_precisions() == ("ieee", "ieee")
 
 
-def test_a_later_rank_of_an_fsdp_job_loads_whole_models(score, tiny, tmp_path, monkeypatch):
-    electra = tiny.bert(tmp_path / "electra", "ElectraModel")
-    expected = score(bertscore_model=electra)
+def test_a_later_rank_of_an_fsdp_job_loads_whole_models(score, monkeypatch):
+    """Only some versions of transformers skip the weights there, so its decision is checked too."""
+    expected, decisions, is_enabled = score(), [], transformers.integrations.is_fsdp_enabled
+    monkeypatch.setattr(
+        "transformers.modeling_utils.is_fsdp_enabled",
+        lambda: decisions.append(is_enabled()) or decisions[-1],
+    )
     monkeypatch.setattr(torch.distributed, "is_initialized", lambda: True)
     monkeypatch.setattr(torch.distributed, "get_rank", lambda *_: 1)
     monkeypatch.setattr(torch.distributed, "get_world_size", lambda *_: 2)
     for name in ("ACCELERATE_USE_FSDP", "FSDP_CPU_RAM_EFFICIENT_LOADING", "LOCAL_RANK"):
         monkeypatch.setenv(name, "1")
-    assert score(bertscore_model=electra) == expected
-    assert transformers.integrations.is_fsdp_enabled()
+    assert score() == expected
+    assert set(decisions) == {False}
+    assert is_enabled()
 
 
 def test_a_zero3_job_does_not_shard_our_models(score, monkeypatch):

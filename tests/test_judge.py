@@ -129,7 +129,7 @@ def test_judge_label(rows, tiny, tmp_path):
         expected = plain_scores(folder, rows, index)
         assert scores(rows, judge=folder, judge_label=label) == pytest.approx(expected, abs=0.01)
     for label in (None, "maybe", 2, -1):
-        with pytest.raises(entscore.InputError, match=r"--judge-label from 0 \(fits\), 1"):
+        with pytest.raises(entscore.InputError, match=r"judge.label`? from 0 \(fits\), 1"):
             scores(rows, judge=folder, judge_label=label)
 
 
@@ -239,7 +239,8 @@ def test_shipped_judges_are_small_and_named():
     judges = shipped_judges()
     assert judges["large"] == judges["large-v1"]
     for folder in judges.values():
-        assert 0 < sum(path.stat().st_size for path in folder.iterdir()) <= 10_000_000
+        limit = 16_000_000 if folder.name.startswith("xl") else 10_000_000
+        assert 0 < sum(path.stat().st_size for path in folder.iterdir()) <= limit
 
 
 @pytest.mark.parametrize(

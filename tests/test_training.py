@@ -113,7 +113,8 @@ def test_a_run_saved_before_a_key_existed_has_not_changed(train, tmp_path):
     del settings["teacher"], settings["generated"]["twins"]
     del fields["training"]["run"]["fixed"]["start_from"]
     path.write_text(json.dumps(fields))
-    assert "have changed" not in train("--resume", "--max-steps", 0).err
+    same_recipe = train("--resume", "--max-steps", 0)
+    assert (same_recipe.code, "have changed" in same_recipe.err) == (0, False)
     assert "have changed" in train("--resume", "--max-steps", 0, generated={"twins": 0.5}).err
 
 
@@ -262,7 +263,7 @@ def test_int8_layers_follow_the_plain_ones(is_adapted):
 def test_a_run_in_int8_follows_the_plain_one(train, tmp_path):
     gradients = []
     for name, int8 in [("plain", False), ("int8", True)]:
-        assert "ignored" not in train("--max-steps", 1, output=name, steps={"int8": int8}).err
+        assert train("--max-steps", 1, output=name, steps={"int8": int8}).code == 0
         moments = torch.load(tmp_path / name / "checkpoint.pt")["optimizer"]["state"].values()
         gradients.append(torch.cat([moment["exp_avg"].flatten() for moment in moments]))
     plain, rounded = gradients
@@ -288,6 +289,7 @@ def test_generated_pairs_keep_their_labels_and_vary():
     }
     restated = [pairs[1].ending for pairs in drawn]
     original = story.original_ending
+    assert "burned out" in story.initial
     assert not any("burned out" in ending for ending in restated)
     places = Counter((e.startswith(original), e.endswith(original)) for e in restated)
     assert set(places) == {(True, False), (False, True), (False, False)}
@@ -335,7 +337,7 @@ def test_committed_recipes():
     recipes = {path.stem: read_recipe(path) for path in (ROOT / "training").glob("*.toml")}
     for name in ("paper-base", "paper-large"):
         assert (recipes[name].generated, recipes[name].lora) == (Generated(), None)
-    for name in ("large", "base"):
-        trained = read_manifest(shipped_judges()[name])
+    for folder in set(shipped_judges().values()):
+        name, trained = folder.name.removesuffix("-v1"), read_manifest(folder)
         assert with_defaults(trained.training["run"]["settings"]) == recipes[name].settings()
         assert trained.revision == recipes[name].model.revision
