@@ -46,6 +46,8 @@ def training_pairs(
 def _blind_pairs(story: Story, pool: Sequence[Story], shares: Generated, rng: Random) -> list[Pair]:
     """Edits made without reading the context, none of which may earn points."""
     edits, plain, pairs = BlindEdits(rng), four_pairs(story), []
+    # By chance an edit can undo itself, or give the very ending that fits.
+    whole = {fingerprint(pair.ending) for pair in plain}
     if rng.random() < shares.bridges:
         index = rng.randrange(len(plain))
         bridged = edits.bridge(plain[index].ending, story.premise)
@@ -53,12 +55,13 @@ def _blind_pairs(story: Story, pool: Sequence[Story], shares: Generated, rng: Ra
     if rng.random() < shares.mechanical:
         misfit = plain[rng.choice(NO)]
         edited = edits.mechanical(misfit.ending)
-        # A rule can happen on the very ending that fits.
-        if fingerprint(edited) not in {fingerprint(pair.ending) for pair in plain}:
+        if fingerprint(edited) not in whole:
             pairs.append(misfit._replace(ending=edited))
     if rng.random() < shares.broken:
         context, ending, *_ = plain[rng.choice([*YES, *YES, *NO])]
-        pairs.append(Pair(context, edits.damage(ending, rng.choice(pool).original_ending), False))
+        damaged = edits.damage(ending, rng.choice(pool).original_ending)
+        if fingerprint(damaged) not in whole:
+            pairs.append(Pair(context, damaged, False))
     return pairs
 
 
