@@ -23,6 +23,7 @@ __all__ = [
     "correlate",
     "evaluate_module",
     "load",
+    "load_data",
     "mbr",
     "reward",
 ]
@@ -44,6 +45,13 @@ def load(
     return Evaluator(metrics, clean, numbers_only, Settings(**settings))
 
 
+def load_data(name: Any = "test") -> Any:
+    """The stories of "train", "dev", "test" or a file, as a `datasets.Dataset`."""
+    from entscore.io import data
+
+    return data.load_data(name)
+
+
 def evaluate_module() -> str:
     """The path to give to `evaluate.load`."""
     return str(Path(__file__).parent / "integrations" / "entscore_metric" / "entscore_metric.py")
@@ -56,6 +64,7 @@ def compare(
     metrics: "Choice" = None,
     limit: int | None = None,
     allow_partial: bool = False,
+    common: bool = False,
     clean: bool = False,
     columns: Mapping[str, str] | None = None,
     baselines: bool = False,
@@ -69,7 +78,8 @@ def compare(
 ) -> dict[str, Any]:
     """What `entscore eval --format json` prints, with the rows of `--per-story` as `per_story`.
 
-    `systems` maps each name to a path, a list of rows or of endings, a DataFrame or a Dataset.
+    `systems` maps each name to a path, a list of rows or of endings, a DataFrame or a Dataset,
+    or to a list of those, which are runs of one system.
     `data` is "test", "dev" or any of those. `settings` are those of `load`.
     """
     from entscore.io.predictions.read import Reading, read_systems
@@ -86,7 +96,7 @@ def compare(
         baselines, leave_one_out, slices, clean, Resampling(resamples, seed, test), controls
     )
     sources = [(str(name), source) for name, source in systems.items()]
-    read = read_systems(sources, Reading(data, limit, allow_partial, clean, columns), notes)
+    read = read_systems(sources, Reading(data, limit, allow_partial, clean, columns, common), notes)
     evaluation = evaluate(read, scorer, protocol, notes)
     return {**evaluation.as_json(), "per_story": evaluation.per_story()}
 

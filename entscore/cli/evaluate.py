@@ -29,6 +29,9 @@ def run(
     allow_partial: Annotated[
         bool, typer.Option("--allow-partial", help="Score files that cover part of the data.")
     ] = False,
+    common: Annotated[
+        bool, typer.Option("--common", help="Score the stories that all systems share.")
+    ] = False,
     column: options.ColumnOption = None,
     clean: Annotated[bool, typer.Option("--clean", help="Strip chat-model wrapping.")] = False,
     form: options.FormatOption = Format.table,
@@ -89,7 +92,7 @@ def run(
     protocol = Protocol(
         baselines, leave_one_out, slices, clean, Resampling(resamples, seed, test), controls
     )
-    reading = Reading(data, limit, allow_partial, clean, options.parse_columns(column))
+    reading = Reading(data, limit, allow_partial, clean, options.parse_columns(column), common)
     systems = read_systems(sources, reading, notes)
     evaluation = evaluate(systems, scorer, protocol, notes)
     if not workers.is_writer:
