@@ -173,7 +173,9 @@ class BertScore(Measurer):
         return encoded
 
     def _identity(self) -> tuple[object, ...]:
-        return "bertscore", self.source.version, self.layer, self._settings.precision
+        identity = ("bertscore", self.source.version, self.layer, self._settings.precision)
+        revision = tables.method_revision(self.source)
+        return (*identity, revision) if revision else identity
 
 
 def _capacity() -> int:

@@ -9,6 +9,7 @@ from entscore.judge.spec import JudgeSpec, find_judge
 from entscore.metrics.base import Case, Measure, Measurement, Measurer, Metric
 from entscore.metrics.cached import Scored, TextPair, cached_scores
 from entscore.metrics.own import UserFunction, place_of
+from entscore.models.batching import UNPADDABLE
 from entscore.settings import MODEL_OPTIONS, Settings
 from entscore.stories import Story
 from entscore.support.functions import Function, import_function, names_function
@@ -65,7 +66,9 @@ class Entailment(Judge):
     def _score(self, cases: dict[TextPair, Case], notes: Notes) -> dict[TextPair, Scored]:
         if self.spec.warning:
             notes.add(self.spec.warning)
-        identity = ("entscore", self.spec.hash, self._settings.precision)
+        identity = ["entscore", self.spec.hash, self._settings.precision]
+        # A cache of release 0.1.0 holds these models' scores with padding, which are wrong.
+        identity += ["unpadded"] * (self.spec.model.config.get("model_type") in UNPADDABLE)
         # Sorted, so that the order of a file's rows cannot move even the last digit.
         pairs = sorted(cases)
         return cached_scores("EntScore", identity, pairs, self._run, self._settings, notes)

@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
+# Padding would reach these models' results, through a convolution, a pooling or the last token.
+UNPADDABLE = {"convbert", "fnet", "funnel", "mobilebert", "xlnet"}
+
 
 def batches(lengths: Sequence[int], budget: int) -> Iterator[list[int]]:
     """Indices, longest first, in groups that fit the budget even when padded."""

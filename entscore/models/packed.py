@@ -14,10 +14,9 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers.activations import GELUActivation
 
 from entscore.models import relative
+from entscore.models.batching import UNPADDABLE
 
 _PACKABLE = {"bert", "roberta", "xlm-roberta"}
-# Padding would reach these models' results, through a convolution, a pooling or the last token.
-_UNPADDABLE = {"convbert", "fnet", "funnel", "mobilebert", "xlnet"}
 
 
 class Tokens(NamedTuple):
@@ -74,7 +73,7 @@ def _encode_padded(encoder: Any, batch: Sequence[Tokens], layer: int) -> list[Te
 
 def _parts(model: Any, batch: Sequence[Tokens]) -> list[Sequence[Tokens]]:
     """The runs of a batch that can go through the model together."""
-    if model.config.model_type not in _UNPADDABLE:
+    if model.config.model_type not in UNPADDABLE:
         return [batch]
     return [list(run) for _, run in groupby(batch, key=lambda tokens: len(tokens.ids))]
 
