@@ -1,11 +1,14 @@
 import json
+import shutil
 
 import pytest
-from helpers import ROOT, only, python
+from helpers import ROOT, imported_modules, only
 
 from entscore.judge.spec import find_judge
 from entscore.leaderboard.entry import read_entries
 from entscore.leaderboard.publish import board_files, rank_board
+from entscore.leaderboard.ranking import rank_groups
+from entscore.metrics.entailment import Entailment
 
 
 def tracks(folder):
@@ -73,8 +76,8 @@ def test_building_needs_no_model_and_no_data(board, rows):
     board.add(rows, "ours")
     page = (board.folder / "index.html").read_text()
     (board.folder / "index.html").unlink()
-    run = python("-X", "importtime", ROOT / "leaderboard" / "build.py", "--dir", board.folder)
-    assert "| torch" not in run.stderr
+    modules, _ = imported_modules(ROOT / "leaderboard" / "build.py", "--dir", board.folder)
+    assert "torch" not in modules
     assert (board.folder / "index.html").read_text() == page
 
 
@@ -109,3 +112,53 @@ def test_the_committed_entries_are_of_the_shipped_judge():
     ]
     assert entries
     assert not stale, "run leaderboard/build.py rescore"
+
+
+def test_names_that_differ_only_in_symbols_keep_their_own_entries(board, rows):
+    perfect = [{**row, "prediction": row["references"][0]} for row in rows]
+    board.add(rows, "EDUCAT")
+    assert board.add(rows, "EDUCAT++").code == 0
+    board.add(perfect, "EDUCAT++", "--replace")
+    systems = by_name(tracks(board.folder)[0])
+    assert systems["EDUCAT"]["scores"]["bleu"]["value"] < 60
+    assert systems["EDUCAT++"]["scores"]["bleu"]["value"] == 100
+    assert len(systems) == 4
+
+
+def test_a_new_rank_begins_at_the_first_that_is_worse_than_the_current_group():
+    better = {0: set(), 1: set(), 2: {1}, 3: set(), 4: {0, 1}, 5: {3}}
+    assert list(rank_groups(range(6), better).values()) == [1, 1, 2, 2, 2, 3]
+
+
+def test_two_judges_and_the_controls(board, rows, tiny, judge, tmp_path, monkeypatch):
+    board.add(rows, "ours", "--keep-edits")
+    before = by_name(tracks(board.folder)[0])["ours"]["scores"]
+    other = tiny.roberta(tmp_path / "other", seed=1)
+    (board.folder / "settings.toml").write_text(f"judges = ['{other}']\ncontrols = true\n")
+    # What an entry already holds is not measured again.
+    asked, score = [], Entailment._score
+    monkeypatch.setattr(
+        Entailment, "_score", lambda *a: asked.append((a[0].spec.hash, set(a[1]))) or score(*a)
+    )
+    assert board.run("rescore").code == 0
+    ours = {(f"{r['premise']} {r['counterfactual']}", r["prediction"]) for r in rows}
+    assert [hashed for hashed, pairs in asked if pairs == ours] == [find_judge(other).hash]
+    full = {track["key"]: by_name(track) for track in tracks(board.folder) if track["is_full"]}
+    assert [len(systems) for systems in full.values()] == [8, 8]
+    scores = [systems["ours"]["scores"] for systems in full.values()]
+    assert before in scores
+    assert scores[0]["bleu"] == scores[1]["bleu"]
+    assert scores[0]["minimal_fit"] != scores[1]["minimal_fit"]
+    assert 'class="floor"' in (board.folder / "tradeoff.svg").read_text()
+    text = "".join(path.read_text() for path in (board.folder / "entries").iterdir())
+    assert "stairs" not in text
+    assert "holds scores only" not in board.run("rescore").err
+
+
+def test_the_plot_as_a_pdf(cli, tmp_path):
+    board = shutil.copytree(ROOT / "leaderboard", tmp_path / "board")
+    assert cli("leaderboard", "--dir", board, "--plot", tmp_path / "plot.pdf").code == 0
+    content = (tmp_path / "plot.pdf").read_bytes()
+    assert content.startswith(b"%PDF")
+    assert b"Type3" not in content
+    assert cli("leaderboard", "--dir", board, "--plot", tmp_path / "plot.doc").is_refusal("pdf")

@@ -5,8 +5,11 @@ import random
 import pytest
 import sacrebleu
 from helpers import only, read_lines
+from hypothesis import given
+from hypothesis import strategies as st
 
 import entscore
+from entscore.metrics.bleu import pairwise_bleu
 
 
 def bleu(text, other):
@@ -88,3 +91,22 @@ def test_references_play_no_part_and_the_judge_is_declared(rows, save, data, jud
 )
 def test_bad_candidates(row, words, save, cli, tmp_path):
     assert cli("mbr", save([row]), "--output", tmp_path / "out").is_refusal("line 1", words)
+
+
+@given(st.lists(st.lists(st.sampled_from("abc"), max_size=7).map(" ".join), min_size=1, max_size=5))
+def test_the_matrix_of_bleu_is_sacrebleus(texts):
+    expected = [bleu(text, other) for text in texts for other in texts]
+    assert pairwise_bleu(texts).ravel() == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("utility", ["entscore", "minimal_fit"])
+def test_a_metric_with_no_references_gives_the_best_of_n(utility, rows, judge):
+    row = rows[0]
+    texts = [row["prediction"], row["original_ending"], *row["references"], row["initial"]]
+    story = {"contexts": [row["counterfactual"]], "original_endings": [row["original_ending"]]}
+    each = {name: one * len(texts) for name, one in story.items()}
+    scores = entscore.load(utility, judge=judge).compute(predictions=texts, **each)["per_story"]
+    best = texts[scores[utility].index(max(scores[utility]))]
+    assert entscore.mbr([texts + texts[-1:] * 9], utility=utility, judge=judge, **story) == [best]
+    with pytest.raises(entscore.InputError, match="needs the story's context"):
+        entscore.mbr([texts], utility=utility, judge=judge)

@@ -131,7 +131,7 @@ def test_layers_come_from_the_packages_table(tmp_path):
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({}, "--bertscore-layer"),
+        ({}, "bertscore_layer"),
         ({"bertscore_layer": 4}, "no layer 4"),
         ({"bertscore_layer": 1, "rescale": True}, "no baseline"),
         ({"bertscore_layer": 1, "idf": True}, "all the same"),

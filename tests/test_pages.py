@@ -8,6 +8,12 @@ from helpers import read_lines
 from playwright.sync_api import Error, sync_playwright
 
 SCRIPT = "</script><script>window.ran = 1</script><img src=x onerror='window.ran = 1'><!--"
+LINES_OF_EACH_WORD = """(span) => [...span.firstChild.data.matchAll(/\\w+/g)].map((word) => {
+    const range = document.createRange();
+    range.setStart(span.firstChild, word.index);
+    range.setEnd(span.firstChild, word.index + word[0].length);
+    return range.getClientRects().length;
+})"""
 
 
 @pytest.fixture(scope="module")
@@ -126,3 +132,24 @@ def test_leaderboard(open_page, board, rows):
     page.fill("#search", "HUMAN")
     assert names() == ["human endings"]
     assert "Reported under another judge" in page.locator("h2").all_inner_texts()
+
+
+def test_the_board_opens_on_its_first_judge_and_breaks_no_word(
+    open_page, board, rows, tmp_path, monkeypatch
+):
+    (tmp_path / "lenient.py").write_text("def kind(predictions): return [0.9] * len(predictions)")
+    monkeypatch.chdir(tmp_path)
+    board.folder.mkdir()
+    (board.folder / "settings.toml").write_text("judges = ['lenient:kind']")
+    board.add(rows, "Counterfactual reconstruction with backpropagation")
+    page = open_page(board.folder / "index.html")
+
+    def judges():
+        return {title.split()[-1] for title in page.locator("section h2:visible").all_inner_texts()}
+
+    assert judges() == {"kind"}
+    page.select_option("#judge", label="local")
+    assert judges() == {"local"}
+    page.set_viewport_size({"width": 375, "height": 700})
+    name = page.locator("section:visible th.name span", has_text="Counterfactual").first
+    assert name.evaluate(LINES_OF_EACH_WORD) == [1, 1, 1, 1]

@@ -65,7 +65,8 @@ def rank_entries(entries: Iterable[Entry], rules: BoardRules) -> list[Group]:
                 members.setdefault(track.key, []).append((track, scoring, entry))
 
     def place(group: Group) -> tuple[int, int, int]:
-        listed = [judge in (group.judge, group.judge.removesuffix("-v1")) for judge in rules.judges]
+        names = (group.judge, group.judge.removesuffix("-v1"))
+        listed = [judge.rpartition(":")[2] in names for judge in rules.judges]
         return [*listed, True].index(True), -group.track.stories, -len(group.rows)
 
     return sorted((_rank(scored, rules) for scored in members.values()), key=place)

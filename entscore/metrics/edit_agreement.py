@@ -5,23 +5,27 @@ from rapidfuzz.distance import Indel
 
 from entscore.metrics.base import Metric, counted
 from entscore.metrics.words import words
-from entscore.stats.arrays import Floats
+from entscore.stats.arrays import Floats, Integers
 from entscore.stories import Story
 from entscore.support.text import is_blank
 
 
+def _bare_words(text: str) -> list[str]:
+    return [word for word in words(text) if not is_blank(word)]
+
+
 def _confusion(story: Story, prediction: str) -> Floats:
     """Original words changed by neither, the human alone, the prediction alone, and both."""
-    original = words(story.original_ending)
-    places = [place for place, word in enumerate(original) if not is_blank(word)]
+    original = _bare_words(story.original_ending)
 
-    def changed(ending: str) -> Floats:
-        edits = Indel.editops(original, words(ending))
-        return np.isin(places, [edit.src_pos for edit in edits if edit.tag == "delete"]) * 1
+    def changed(ending: str) -> Integers:
+        edits = Indel.editops(original, _bare_words(ending))
+        deleted = {edit.src_pos for edit in edits if edit.tag == "delete"}
+        return np.array([place in deleted for place in range(len(original))], np.int64)
 
     ours = changed(prediction)
     cells = np.concatenate([2 * ours + changed(reference) for reference in story.references])
-    return np.bincount(cells.astype(int), minlength=4).astype(float)
+    return np.bincount(cells, minlength=4).astype(float)
 
 
 def _matthews(totals: Floats) -> Floats:

@@ -91,7 +91,8 @@ def _choose_test(listed: Sequence[Entrant], protocol: Protocol) -> str:
         )
     if chosen != "bootstrap" and count == 1:
         raise InputError(
-            f"{option('test')} compares systems. Give a second file, or {option('baselines', True)}."
+            f"{option('test')} compares systems. "
+            f"Give a second file, or {option('baselines', True)}."
         )
     if chosen != "bootstrap" and count < len(listed):
         raise InputError(

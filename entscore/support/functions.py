@@ -52,7 +52,7 @@ def _definition(function: Function) -> list[object]:
         return [_definition(function.func), _constants(given)]
     function = inspect.unwrap(function)
     if not inspect.isroutine(function):
-        return _definition(function.__call__)  # type: ignore[operator]
+        return _definition(function.__call__)
     code = getattr(function, "__code__", None)
     if code is None:
         return [name_of(function)]

@@ -1,0 +1,205 @@
+"""Users' functions as metrics and judges, and a new built-in metric."""
+
+import json
+import math
+import re
+import sys
+from functools import partial
+from statistics import fmean
+
+import numpy as np
+import pytest
+from helpers import EXAMPLES, ROOT, as_lists, read_lines, values
+from scipy.stats import pearsonr
+
+import entscore
+from entscore import metrics
+
+MODULE = """
+def length(predictions):
+    return [len(text.split()) for text in predictions]
+
+def fit(contexts, predictions):
+    return [min(1, len(c) / len(p) / 3) for c, p in zip(contexts, predictions)]
+
+LIMIT = 3
+"""
+
+
+def length(predictions):
+    return [len(text.split()) for text in predictions]
+
+
+def fit(contexts, predictions):
+    return [min(1, len(c) / len(p) / 3) for c, p in zip(contexts, predictions, strict=True)]
+
+
+@pytest.fixture
+def module(tmp_path, monkeypatch):
+    (tmp_path / "mine.py").write_text(MODULE)
+    monkeypatch.chdir(tmp_path)
+    yield tmp_path / "mine.py"
+    sys.modules.pop("mine", None)
+
+
+def test_a_function_gets_the_inputs_that_it_names_in_order(rows):
+    seen, lists = {}, as_lists(rows)
+
+    def spy(original_endings, predictions, *, references, contexts, scale=2):
+        seen.update(predictions=predictions, references=references, contexts=contexts)
+        seen.update(original_endings=original_endings)
+        return scale * np.arange(len(predictions))
+
+    result = entscore.load([spy, "bleu"]).compute(**lists)
+    assert seen == lists
+    assert (result["spy"], result["per_story"]["spy"]) == (11, list(range(0, 24, 2)))
+    assert "spy" not in entscore.load([spy, length]).compute(predictions=["An ending."])
+
+
+def test_a_function_gets_intervals_tests_and_slices(rows):
+    longer = [{**row, "prediction": row["prediction"] + " So be it."} for row in rows]
+    result = entscore.compare({"a": rows, "b": longer}, metrics=[length], slices=True)
+    own, gap = result["systems"][0]["scores"]["length"], result["systems"][1]["differences"]
+    assert own["low"] < own["value"] < own["high"]
+    assert own["value"] == pytest.approx(fmean(length(as_lists(rows)["predictions"])))
+    assert gap["length"]["value"] == pytest.approx(3)
+    assert gap["length"]["p"] < 0.01
+    for part in result["systems"][1]["slices"].values():
+        assert part["differences"]["length"]["value"] == pytest.approx(3)
+
+
+def test_a_function_in_correlate_and_mbr(rows):
+    rated = [{**row, "system": "s", "ratings": {"fit": [i % 4]}} for i, row in enumerate(rows)]
+    result = entscore.correlate(rated, aspect="fit", metrics=length, resamples=100)
+    expected = pearsonr(length(as_lists(rows)["predictions"]), [i % 4 for i in range(12)])[0]
+    assert result["metrics"]["length"]["pearson"]["value"] == pytest.approx(expected)
+    assert entscore.mbr([["a b", "a b c", "a", "a"]], utility=length) == ["a b c"]
+
+    def closeness(predictions, references):
+        return [-abs(len(p) - len(r)) for p, [r] in zip(predictions, references, strict=True)]
+
+    assert entscore.mbr([["a", "abcdefghi", "abc"]], utility=closeness) == ["abc"]
+
+
+def test_the_key_follows_the_source_and_its_constants():
+    def key(metric):
+        return entscore.load(metric).compute(predictions=["A b."])["signature"].split("|")[1]
+
+    def scaled(factor):
+        return lambda predictions: [factor] * len(predictions)
+
+    def given(predictions, factor):
+        return [factor] * len(predictions)
+
+    typed = [eval(f"lambda predictions: [{number}]") for number in (1, 2, 2)]
+    assert key(typed[0]) != key(typed[1]) == key(typed[2])
+    assert key(scaled(1)) != key(scaled(2)) == key(scaled(2))
+    assert key(partial(given, factor=1)) != key(partial(given, factor=2))
+
+
+def test_functions_on_the_command_line(module, rows, data, cli, tmp_path):
+    flags = ["--metrics", "hmean,entscore,bleu,mine:length", "--judge", "mine:fit"]
+    result = cli("eval", EXAMPLES, *flags, "--format", "json", "--report", "r.html").json
+    lists, scores = as_lists(rows), values(result)
+    assert scores["entscore"] == pytest.approx(
+        100 * fmean(fit(lists["contexts"], lists["predictions"]))
+    )
+    assert scores["hmean"] == pytest.approx(2 / (1 / scores["bleu"] + 1 / scores["entscore"]))
+    assert re.search(r"entscore:judge=fit,hash=\w{12}\|length:source=\w{12}", result["signature"])
+    assert f"{scores['length']:.3f}" in (tmp_path / "r.html").read_text()
+    audit = cli("audit", "--judge", "mine:fit", "--data", data, "--format", "json").json
+    # This judge favours short endings, and the audit shows it.
+    assert audit["blind_edits"]["the last sentence alone"]["gain"]["low"] > 0
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        (["--metrics", "absent:length"], "Cannot import absent:length"),
+        (["--metrics", "mine:absent"], "has no attribute 'absent'"),
+        (["--metrics", "mine:LIMIT"], "not a function"),
+        (["--metrics", "entscore", "--judge", "mine:fit", "--precision", "bf16"], "--precision"),
+    ],
+)
+def test_bad_functions_on_the_command_line(flags, words, module, cli):
+    assert cli("eval", EXAMPLES, *flags).is_refusal(words)
+
+
+def raises(predictions):
+    return [1 / ("doorstop" not in text) for text in predictions]
+
+
+def not_a_number(predictions):
+    return [math.nan if "doorstop" in text else 1 for text in predictions]
+
+
+def text_back(predictions):
+    return ["4" if "doorstop" in text else 1 for text in predictions]
+
+
+@pytest.mark.parametrize("function", [raises, not_a_number, text_back])
+@pytest.mark.parametrize("is_judge", [False, True])
+def test_an_error_names_the_function_and_the_story(function, is_judge, rows):
+    options = {"metrics": "entscore", "judge": function} if is_judge else {"metrics": function}
+    with pytest.raises(entscore.InputError, match=rf"{function.__name__} .*story sourdough"):
+        entscore.compare({"a": rows}, **options)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"metrics": lambda predictions: [1]}, "1 value for 12 predictions"),
+        ({"metrics": lambda predictions: 0.5}, "returned 0.5 for 12"),
+        ({"metrics": lambda predictions: {"score": 1}}, "one number for each"),
+        ({"metrics": lambda texts: texts}, "asks for 'texts'"),
+        ({"metrics": [lambda predictions: [], lambda predictions: []]}, "already in use"),
+        ({"metrics": "entscore", "judge": length}, "probabilities, from 0 to 1"),
+    ],
+)
+def test_functions_that_break_the_contract(options, words, rows):
+    with pytest.raises(entscore.InputError, match=words):
+        entscore.compare({"a": rows}, **options)
+
+
+def test_a_board_shows_a_function_and_builds_without_it(module, board, rows, cli):
+    board.add(rows, "before")
+    board.add(rows, "after", "--metrics", "bleu,mine:length")
+    board.add(rows, "later")
+    module.unlink()
+    del sys.modules["mine"]
+    assert cli("leaderboard", "--dir", board.folder).code == 0
+    track = json.loads((board.folder / "board.json").read_text())["tracks"][0]
+    lengths = {s["name"]: s["scores"].get("length", {}).get("value") for s in track["systems"]}
+    expected = pytest.approx(fmean(length(as_lists(rows)["predictions"])), abs=1e-3)
+    assert [lengths[name] for name in ("before", "after", "later")] == [None, expected, expected]
+
+
+def test_the_example_metric_of_the_guide(board, rows, save, cli, monkeypatch, tmp_path):
+    source = re.search(r"```python\n(.*?)```", (ROOT / "CONTRIBUTING.md").read_text(), re.S)[1]
+    assert len(source.splitlines()) < 25
+    board.add(rows, "before", "--keep-edits")
+    default = entscore.load(judge=fit, bertscore_layer=2).compute(**as_lists(rows))["signature"]
+    exec(source, namespace := {})
+    monkeypatch.setattr(metrics, "BUILT_IN", [*metrics.BUILT_IN, namespace["METRIC"]])
+    assert (
+        entscore.load(judge=fit, bertscore_layer=2).compute(**as_lists(rows))["signature"]
+        == default
+    )
+
+    twice = [{**row, "prediction": f"{row['original_ending']} " * 2} for row in rows]
+    flags = ["--metrics", "length_ratio", "--format", "json", "--report", tmp_path / "r.html"]
+    assert values(cli("eval", save(twice), *flags).json) == {"length_ratio": 200}
+    assert "Length ratio" in (tmp_path / "r.html").read_text()
+
+    pool = save([{**rows[0], "candidates": ["One.", "One two three.", "One two."]}], "pool.jsonl")
+    cli("mbr", pool, "--utility", "length_ratio", "--output", tmp_path / "chosen.jsonl")
+    assert read_lines(tmp_path / "chosen.jsonl")[0]["prediction"] == "One two three."
+
+    board.add(twice, "twice", "--metrics", "length_ratio")
+    track = json.loads((board.folder / "board.json").read_text())["tracks"][0]
+    scores = {system["name"]: system["scores"] for system in track["systems"]}
+    assert scores["twice"]["length_ratio"]["value"] == 200
+    assert "length_ratio" not in scores["before"]
+    board.run("rescore")
+    track = json.loads((board.folder / "board.json").read_text())["tracks"][0]
+    assert all("length_ratio" in system["scores"] for system in track["systems"])
