@@ -101,7 +101,9 @@ def test_two_readings_are_listed_and_naming_the_raters_settles_it(columns, rater
 
 def test_a_rater_counts_once_however_the_repeat_is_written():
     ann, bo = table(rater="Ann", fit=ANN), table(rater="bo", fit=BO)
-    result = correlate(pandas.concat([ann, bo, ann.assign(rater=" ann")]))
+    result = correlate(
+        pandas.concat([ann, bo, ann.assign(rater=" ann."), bo.assign(rater="\uff42o")])
+    )
     assert pearson(result) == RIGHT
     assert list(result["agreement"]["against_the_rest"]) == ["Ann", "bo"]
     wide = table(fit_1=ANN, fit_2=BO)
@@ -115,6 +117,11 @@ def test_two_ratings_of_one_item_by_one_rater_are_refused_with_both_rows():
     nameless = correlate(both.drop(columns="rater"))
     assert pearson(nameless) == RIGHT
     assert "count as different raters'" in nameless["warnings"][0]
+
+
+def test_a_judge_column_of_scores_names_no_rater():
+    result = correlate(pandas.concat([table(judge=PROBABILITY, fit=fit) for fit in (ANN, BO)]))
+    assert (pearson(result), list(result["metrics"])) == (RIGHT, ["bleu", "judge"])
 
 
 def test_id_columns_are_no_metrics_unless_named():

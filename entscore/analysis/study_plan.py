@@ -11,7 +11,7 @@ from entscore.io.columns import simplify
 from entscore.io.judgments import study_key
 from entscore.io.judgments.study_key import SampledStory, SheetItem, StudyKey
 from entscore.settings import check_choice, check_count
-from entscore.stories import System
+from entscore.stories import Story, System
 from entscore.support.hashing import digest
 from entscore.support.notes import Notes
 from entscore.support.spelling import option
@@ -111,7 +111,7 @@ def _first_runs(systems: Sequence[System], notes: Notes) -> list[System]:
 
 def _shared_stories(systems: Sequence[System], notes: Notes) -> list[SampledStory]:
     """The stories that every system has, in an order that does not depend on the files'."""
-    stories = {}
+    stories: dict[tuple[str, str], Story] = {}
     endings: dict[tuple[str, str], dict[str, str]] = {}
     for system in systems:
         for story, ending in zip(system.stories, system.predictions, strict=True):

@@ -1,11 +1,12 @@
 """Finding one aspect's ratings in a row: in a `ratings` field, or in a column for each rater."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
 from entscore.io.columns import list_names, simplify
-from entscore.io.fields import Fields, is_missing
+from entscore.io.fields import Fields, as_number, is_missing
 from entscore.support.spelling import option
 from entscore.support.text import quoted, tidy
 
@@ -22,12 +23,22 @@ def is_unrated(value: Any) -> bool:
 
 def as_vote(value: Any) -> float | None:
     """1 for A, -1 for B, 0 for both; otherwise None."""
-    return _VOTES.get(simplify(str(value)))
+    return _VOTES.get(simplify(_folded(str(value))))
 
 
-def columns_naming_raters(names: Sequence[str]) -> list[str]:
-    """Columns that say who rated. `judge` comes last, since it may name or be a model's score."""
-    found = [name for name in names if _RATERS_NAME.fullmatch(simplify(name))]
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
+def columns_naming_raters(rows: Sequence[Fields], names: Sequence[str]) -> list[str]:
+    """Columns that say who rated. `judge` comes last, since it may name a model."""
+    found = [
+        name
+        for name in names
+        if _RATERS_NAME.fullmatch(simplify(name))
+        # Fractions are a model's scores, not raters' ids.
+        and not any((as_number(row.row.values.get(name)) or 0) % 1 for row in rows)
+    ]
     return sorted(found, key=lambda name: simplify(name).startswith("judge"))
 
 
@@ -37,7 +48,7 @@ def raters_by_row(rows: Sequence[Fields], column: str) -> list[str]:
     names = []
     for value in (row.row.values.get(column) for row in rows):
         name = "" if is_missing(value) else tidy(str(value))
-        names.append(spellings.setdefault(name.casefold().removesuffix(".0"), name))
+        names.append(spellings.setdefault(_folded(name).removesuffix(".0").rstrip("."), name))
     return names
 
 

@@ -53,7 +53,7 @@ def read_judgments(rated: RatedSet, notes: Notes) -> list[Judgment]:
         raise ratings.no_such_aspect(rows, rated.aspect)
     is_paired = "prediction_a" in rows[0].layout
     free = [name for name in free if name not in raters]
-    naming = ratings.columns_naming_raters([n for n in free if n not in (rated.scores or ())])
+    naming = ratings.columns_naming_raters(rows, [n for n in free if n not in (rated.scores or ())])
     scores = _score_columns(rows, free, rated, raters, [*off_scale, *naming], notes)
     read = {"ratings": raters, "rater": naming[:1], "scores": [*chain(*scores.values())]}
     notes.record_columns(
