@@ -135,7 +135,7 @@ def test_each_systems_mean_rating_and_a_warning_on_few_stories(cli):
     result = correlate(CASES / "fit_only.csv")
     means = {name: (cell["value"], cell["items"]) for name, cell in result["mean_ratings"].items()}
     assert means == {"alpha": (2.625, 4), "beta": (1.25, 4)}
-    assert "only 4 stories, the intervals are too narrow" in result["warnings"][0]
+    assert "only 4 stories, intervals are too narrow" in result["warnings"][0]
     run = cli("correlate", CASES / "fit_only.csv", "--aspect", "fit", "--metrics", "bleu")
     assert "1.25 [1.00, 1.50]" in run.out
 

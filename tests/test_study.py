@@ -320,6 +320,15 @@ def test_every_format_gives_the_means(filled):
     assert float(record["value"]) == pytest.approx(mean)
 
 
+def test_too_few_resamples_for_so_many_pairs_get_a_warning(cli, rows, save, tmp_path):
+    files, folder = [f"{name}={save(rows)}" for name in "abcd"], tmp_path / "s"
+    cli("study", "sheets", *files, "--stories", 2, "--raters", 1, "--output", folder)
+    save_csv(folder / "back.csv", [r | {COHERENCE: 1} for r in table_of(folder / "rater-1.xlsx")])
+    for resamples in (100, 200):
+        run = cli("study", "report", folder, "--metrics", "bleu", "--resamples", resamples)
+        assert (run.code, "With 6 pairs of systems" in run.err) == (0, resamples == 100)
+
+
 def test_the_judge_is_the_one_named(filled, judge):
     result = filled.report("--metrics", "entscore", "--judge", judge).json
     assert result["aspects"]["coherence"]["metrics"]["entscore"]["pearson"]["value"] is not None

@@ -12,9 +12,10 @@ from entscore.errors import InputError
 from entscore.io.columns import simplify
 from entscore.io.judgments.rated_items import Judgment
 from entscore.io.judgments.read import RatedSet, read_judgments
+from entscore.metrics import DEFAULTS
 from entscore.scoring.comparison import Resampling
 from entscore.scoring.scorer import Entrant, Scorer
-from entscore.settings import Settings, check_choice
+from entscore.settings import check_choice
 from entscore.stats.arrays import Floats
 from entscore.stories import System
 from entscore.support.notes import Notes
@@ -118,7 +119,7 @@ def item_scores(
     entrants = [Entrant.of(System("the rated endings", stories, endings)) for endings in sides]
     measured = scorer.measure(entrants, metrics, notes)
     tables = {name: np.array([side.story_scores[name] for side in measured]) for name in metrics}
-    taken = {*scorer.titles, *Scorer(None, Settings()).titles}
+    taken = {*scorer.titles, *DEFAULTS}
     for name in judgments[0].own_scores:
         label = f"{name} (own)" if name in taken else name
         tables[label] = np.array([judgment.own_scores[name] for judgment in judgments]).T

@@ -11,12 +11,10 @@ from entscore.scoring.comparison import Resampling
 from entscore.stats import agreement
 from entscore.stats.arrays import Integers
 from entscore.stats.means import mean_over_stories
-from entscore.stats.resampling import interval
+from entscore.stats.resampling import FEW_STORIES, interval
 from entscore.stories import Story
 from entscore.support.notes import Notes
 from entscore.support.text import count_of
-
-FEW_STORIES = 30
 
 
 class RatingTable:
@@ -45,8 +43,8 @@ class RatingTable:
     def note_few_stories(self, notes: Notes) -> None:
         if self.story_count < FEW_STORIES:
             notes.add(
-                f"With only {count_of(self.story_count, 'story', 'stories')}, the intervals are "
-                f"too narrow. They need about {FEW_STORIES}."
+                f"With only {count_of(self.story_count, 'story', 'stories')}, intervals are "
+                f"too narrow: they need {FEW_STORIES}."
             )
 
     def system_means(self, options: Resampling) -> dict[str, dict[str, float]]:

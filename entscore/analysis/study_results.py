@@ -17,13 +17,12 @@ from entscore.scoring.comparison import Resampling
 from entscore.scoring.scorer import Scorer
 from entscore.stats.arrays import Floats
 from entscore.stats.means import mean_over_stories, sign_flip_p
-from entscore.stats.resampling import holm
+from entscore.stats.resampling import holm, resamples_needed
 from entscore.support.notes import Notes
 from entscore.support.spelling import option
 
 SCHEMA = 1
 OUTCOMES = {"win": 1, "tie": 0, "loss": -1}
-_SIGNIFICANT = 0.05
 # Each rater's answer to each item. A pair's systems are in the key's order, and 1 is the first.
 Answers = dict[SheetItem, dict[str, float]]
 
@@ -147,8 +146,8 @@ def _outcome_rates(verdicts: Floats, options: Resampling) -> dict[str, Any]:
 def _correct(rows: Sequence[dict[str, Any]], options: Resampling, notes: Notes) -> None:
     for row, p in zip(rows, holm([row["p_uncorrected"] for row in rows]), strict=True):
         row["p"] = p
-    if len(rows) / (options.resamples + 1) >= _SIGNIFICANT:
+    if options.resamples < (needed := resamples_needed(len(rows))):
         notes.add(
-            f"With {len(rows)} pairs of systems, no difference can reach p < {_SIGNIFICANT}. "
-            f"Raise {option('resamples')} to {len(rows) / _SIGNIFICANT:.0f} or more."
+            f"With {len(rows)} pairs of systems, no difference can reach p < 0.05. "
+            f"Raise {option('resamples')} to {needed:,} or more."
         )
