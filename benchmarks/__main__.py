@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import bertscore, commands, editing, judges, refusals, scaling
+from benchmarks import bertscore, commands, decoding, editing, judges, refusals, scaling
 from entscore.cli.options import say
 from entscore.report.table import Table, markdown_table
 
@@ -14,6 +14,7 @@ BENCHMARKS = {
     "judge": judges.judge,
     "bertscore": bertscore.bertscore,
     "educat": editing.educat,
+    "delorean": decoding.delorean,
     "scaling": scaling.scaling,
     "rerun": commands.rerun,
 }

@@ -1,10 +1,11 @@
 """The systems that `entscore generate` runs. Importing them loads no numerical library."""
 
-from entscore.systems import cgmh, copy, educat, zero_shot
+from entscore.systems import cgmh, copy, delorean, educat, zero_shot
 
 SYSTEMS = [
     copy.SYSTEM,
     zero_shot.SYSTEM,
     cgmh.SYSTEM,
     educat.SYSTEM,
+    delorean.SYSTEM,
 ]
