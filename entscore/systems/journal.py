@@ -5,8 +5,8 @@ import math
 import os
 import re
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -21,21 +21,12 @@ from entscore.systems.output import Output
 _SECONDS_BETWEEN_SYNCS = 1
 
 
-@contextmanager
-def sole_run(output: Path, workers: Workers) -> Iterator[None]:
+def sole_run(output: Path, workers: Workers) -> AbstractContextManager[None]:
     """Refuse a second run on one output."""
     if _is_stream(output) or not workers.is_writer:
-        yield
-        return
+        return nullcontext()
     target = output.resolve()
-    lock = target.with_name(f".{target.name}.lock")
-    with sole_writer(output, lock):
-        try:
-            yield
-        finally:
-            # Deleted while still held: filelock then turns down a lock on the deleted file.
-            with suppress(OSError):
-                lock.unlink()
+    return sole_writer(output, target.with_name(f".{target.name}.lock"))
 
 
 class Journal:
@@ -70,11 +61,9 @@ class Journal:
     def write_output(self, rows: Sequence[object]) -> None:
         try:
             write_json_lines(self._output, rows)
-        except OSError as error:
-            raise self._unwritable(self._output, error) from error
         except InputError as error:
-            # Its advice is to choose another path, where this journal would not be found.
-            if isinstance(error.__cause__, OSError):
+            # The usual advice is another path, where this journal would not be found.
+            if self._is_kept and isinstance(error.__cause__, OSError):
                 raise self._unwritable(self._output, error.__cause__) from error
             raise
 
@@ -100,8 +89,10 @@ class Journal:
         return digest([self._made_by, story.context, story.initial, story.original_sentences])
 
     def _unwritable(self, path: Path, error: OSError) -> InputError:
-        advice = " Fix that and run the same command again: the finished stories are kept."
-        return InputError(f"{path}: cannot write here: {error.strerror}.{advice * self._is_kept}")
+        return InputError(
+            f"{path}: cannot write here: {error.strerror}. "
+            "Fix that and run the same command again: the finished stories are kept."
+        )
 
 
 def _read(path: Path) -> dict[str, list[Any]]:

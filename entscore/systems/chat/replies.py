@@ -1,0 +1,51 @@
+"""What a prompted model is asked, and what its replies count as."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from entscore.stories import Story
+from entscore.support.text import is_blank, tidy
+from entscore.systems.output import Output
+
+# Narrow, because stories are told in the first person too: "I can't help but smile."
+_REFUSAL = re.compile(
+    r"(?:(?:I'm sorry|I am sorry|Sorry|I apologi[sz]e),? (?:but )?)?"
+    r"I(?: can't| cannot| won't| will not|(?:'m| am) (?:unable|not able) to) "
+    r"(?:(?:help|assist) (?:you )?with (?:that|this)(?: request)?[.,]"
+    r"|(?:fulfill?|comply with|complete) (?:that|this|your) request"
+    r"|(?:re)?write (?:that|this|the|an?) (?:story|ending))"
+)
+
+
+class Decoding(NamedTuple):
+    temperature: float
+    max_tokens: int
+    candidates: int
+
+
+class Reply(NamedTuple):
+    text: str
+    was_cut: bool = False
+    was_refused: bool = False
+
+    @property
+    def status(self) -> str:
+        if self.was_refused or _REFUSAL.match(tidy(self.text).replace("\u2019", "'")):
+            return "refused"
+        if self.was_cut:
+            return "cut_off"
+        return "empty" if is_blank(self.text) else "ok"
+
+
+class Question(NamedTuple):
+    """A story's conversation, to be answered once for each seed."""
+
+    story: Story
+    messages: list[dict[str, str]]
+    seeds: list[int]
+
+    def output(self, replies: Sequence[Reply], decoding: Decoding) -> Output:
+        texts = tuple(tidy(reply.text) for reply in replies)
+        statuses = tuple(reply.status for reply in replies)
+        return Output(self.story, texts[0], texts[: decoding.candidates], statuses)
