@@ -144,6 +144,12 @@ def test_one_row_of_lists_is_no_table(save):
     assert (system.predictions, system.stories[0].references) == (("One. Two.",), ("A b.", "C d."))
 
 
+def test_a_dotted_path_in_python_rows():
+    table = [{"story_id": n, "out": {"text": row["prediction"]}} for n, row in enumerate(CLEAN, 1)]
+    options = {"data": CASES / "numbered_data.jsonl", "columns": {"prediction": "out.text"}}
+    assert score(table, **options)[0] == RIGHT
+
+
 def test_a_path_that_leads_nowhere(save):
     batch = read_lines(CASES / "batch_api.jsonl")
     with pytest.raises(entscore.InputError, match=r'"prediction": "response\.body"'):

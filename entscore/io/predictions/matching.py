@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from entscore.errors import InputError
 from entscore.io.data import Data, check_same_premise, merge_references
-from entscore.io.predictions.reading import Reading
+from entscore.io.predictions.options import Reading
 from entscore.stories import Story
 from entscore.support.notes import Notes
 from entscore.support.spelling import column_option, option

@@ -15,7 +15,7 @@ from entscore.io.predictions.checks import check_columns, check_system
 from entscore.io.predictions.common import on_common_stories
 from entscore.io.predictions.entries import entry_predictions
 from entscore.io.predictions.matching import Matched, Matcher
-from entscore.io.predictions.reading import Reading
+from entscore.io.predictions.options import Reading
 from entscore.io.predictions.runs import listed_runs, split_runs
 from entscore.stories import System
 from entscore.support.notes import Notes

@@ -42,7 +42,8 @@ def _is_table(item: Any, columns: Columns) -> bool:
     if isinstance(item, Mapping):
         if any(isinstance(value, str) for value in item.values()):
             return has_ids_as_keys(item) and not columns.count_known(item)
-        lists = {str(k): as_list(v, k) for k, v in item.items() if isinstance(v, Iterable)}
+        listed = {k: v for k, v in item.items() if isinstance(v, list) or hasattr(v, "iloc")}
+        lists = {str(key): as_list(values, key) for key, values in listed.items()}
         is_even = len(lists) == len(item) and len({*map(len, lists.values())}) == 1
         return is_even and rows_within(lists, columns) is not None
     return isinstance(item, os.PathLike) or hasattr(item, "columns") or hasattr(item, "features")
