@@ -16,7 +16,7 @@ from entscore.support.notes import Notes
 if TYPE_CHECKING:
     from entscore.models.seq2seq import TargetScorer
 
-DEFAULT_MODEL = "facebook/bart-large-cnn@37f520fa929c961707657b28798b30c003dd100b"
+DEFAULT_MODEL = "facebook/bart-large-cnn"
 # The columns of a row: four mean log-probabilities, and the count.
 TO_REFERENCES, TO_ORIGINAL, TO_COUNTERFACTUAL, REFERENCES_TO_COUNTERFACTUAL, COUNT = range(5)
 

@@ -14,7 +14,7 @@ def _bare_words(text: str) -> list[str]:
     return [word for word in words(text) if not is_blank(word)]
 
 
-def _confusion(story: Story, prediction: str) -> Floats:
+def _confusion(story: Story, prediction: str) -> list[int]:
     """Original words changed by neither, the human alone, the prediction alone, and both."""
     original = _bare_words(story.original_ending)
 
@@ -25,7 +25,7 @@ def _confusion(story: Story, prediction: str) -> Floats:
 
     ours = changed(prediction)
     cells = np.concatenate([2 * ours + changed(reference) for reference in story.references])
-    return np.bincount(cells, minlength=4).astype(float)
+    return np.bincount(cells, minlength=4).tolist()
 
 
 def _matthews(totals: Floats) -> Floats:

@@ -48,8 +48,8 @@ def source_hash(function: Function) -> str:
 
 def _definition(function: Function) -> list[object]:
     if isinstance(function, partial):
-        given = {**dict(enumerate(function.args)), **function.keywords}
-        return [_definition(function.func), _constants(given)]
+        given = {str(place): value for place, value in enumerate(function.args)}
+        return [_definition(function.func), _constants(given | function.keywords)]
     function = inspect.unwrap(function)
     if not inspect.isroutine(function):
         return _definition(function.__call__)
@@ -63,7 +63,7 @@ def _definition(function: Function) -> list[object]:
         return [_compiled(code), enclosed]
 
 
-def _constants(values: dict[Any, Any]) -> list[str]:
+def _constants(values: dict[str, Any]) -> list[str]:
     return sorted(f"{k}={v!r}" for k, v in values.items() if isinstance(v, _CONSTANTS))
 
 
