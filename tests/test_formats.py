@@ -1,12 +1,14 @@
 """Every output format, and text that stays text in each."""
 
 import csv
+import errno
 import io
 import re
+import sys
 from itertools import pairwise
 
 import pytest
-from helpers import EXAMPLES, values
+from helpers import EXAMPLES, read_lines, values
 from markdown_it import MarkdownIt
 
 from entscore.report.table import csv_text
@@ -69,3 +71,20 @@ def test_the_terminal_gets_no_markup_or_escapes(output, rows, save, cli):
     )
     assert "[bold red]" in warned.err
     assert not set(text + warned.err) & set("\x1b\x9b\u202e")
+
+
+@pytest.mark.parametrize(
+    "failure", [BrokenPipeError(errno.EPIPE, ""), OSError(errno.ENOSPC, "Full")]
+)
+def test_files_are_written_when_standard_output_fails(failure, cli, tmp_path, monkeypatch):
+    def fail(*arguments, **options):
+        raise failure
+
+    monkeypatch.setattr("entscore.cli.evaluate.print", fail, raising=False)
+    # typer wraps both streams when a pipe closes.
+    monkeypatch.setattr(sys, "stdout", sys.stdout)
+    monkeypatch.setattr(sys, "stderr", sys.stderr)
+    outputs = ["--per-story", tmp_path / "each.jsonl", "--report", tmp_path / "r.html"]
+    assert cli("eval", EXAMPLES, "--metrics", "bleu", *outputs).code != 0
+    assert len(read_lines(tmp_path / "each.jsonl")) == 12
+    assert "doorstop" in (tmp_path / "r.html").read_text()
