@@ -34,5 +34,9 @@ def refusals() -> Iterator[Result]:
         book.save(folder / "large.xlsx")
         runs = {path.name: run_measured("eval", path, code=2) for path in folder.iterdir()}
     slowest, largest = (max(runs, key=lambda name: runs[name][part]) for part in (0, 1))
-    yield Result("The slowest refusal past a limit", f"{runs[slowest][0]:.1f} s", "2 s", slowest)
-    yield Result("The most memory for one", f"{runs[largest][1] / 1e6:.0f} MB", "500 MB", largest)
+    yield Result(
+        "The slowest refusal past a limit", f"{runs[slowest][0]:.1f} s", "a plain read", slowest
+    )
+    yield Result(
+        "The most memory for one", f"{runs[largest][1] / 1e6:.0f} MB", "a plain read", largest
+    )
