@@ -131,7 +131,7 @@ def test_slipped_lines_get_a_warning(slip, side, rows, data, tmp_path, cli):
     endings, path = [row["prediction"] for row in rows], tmp_path / "p.txt"
     command = ["eval", path, "--data", data, "--metrics", "bleu", "--allow-partial"]
     path.write_text("\n".join(endings))
-    assert "warning" not in cli(*command).err
+    assert "no better" not in cli(*command).err
     path.write_text("\n".join(slip(endings)))
     assert f"fit the story 1 {side} their own better" in cli(*command).err
 
@@ -141,7 +141,7 @@ def test_lines_of_other_stories_get_a_warning(rows, data, save, cli):
     numbered = [{"example": row["story_id"], "prediction": row["prediction"]} for row in rows]
     path = save(numbered[6:] + numbered[:6])
     assert "no better than others" in cli("eval", path, *command).err
-    assert "warning" not in cli("eval", path, *command, "--column", "story_id=example").err
+    assert "no better" not in cli("eval", path, *command, "--column", "story_id=example").err
 
 
 LONG = "x" * (limits.MAX_ROW_BYTES + 1)

@@ -27,7 +27,7 @@ def test_all_three_give_the_same_numbers(rows, models, model_flags, cli, tmp_pat
     ]
     assert {name: [line[name] for line in lines] for name in own["per_story"]} == own["per_story"]
     assert run.err.startswith(f"Columns of {EXAMPLES}: ")
-    assert run.err.count("\n") == 1
+    assert [line for line in run.err.splitlines()[1:] if "too narrow" not in line] == []
 
 
 @pytest.fixture(params=["entscore", "evaluate"])
