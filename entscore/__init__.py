@@ -62,6 +62,7 @@ def compare(
     *,
     data: Any = None,
     metrics: "Choice" = None,
+    scores: str | Sequence[str] = (),
     limit: int | None = None,
     allow_partial: bool = False,
     common: bool = False,
@@ -91,12 +92,15 @@ def compare(
 
     if not isinstance(systems, Mapping) or not systems:
         raise InputError('systems must map names to predictions, as in {"mine": "preds.jsonl"}.')
-    notes, scorer = Notes(), Scorer(metrics, Settings(**settings))
+    own = (scores,) if isinstance(scores, str) else tuple(scores)
+    notes, scorer = Notes(), Scorer(metrics, Settings(**settings), columns=own)
     protocol = Protocol(
         baselines, leave_one_out, slices, clean, Resampling(resamples, seed, test), controls
     )
     sources = [(str(name), source) for name, source in systems.items()]
-    read = read_systems(sources, Reading(data, limit, allow_partial, clean, columns, common), notes)
+    read = read_systems(
+        sources, Reading(data, limit, allow_partial, clean, columns, common, own), notes
+    )
     evaluation = evaluate(read, scorer, protocol, notes)
     return {**evaluation.as_json(), "per_story": evaluation.per_story()}
 

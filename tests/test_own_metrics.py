@@ -9,7 +9,7 @@ from statistics import fmean
 
 import numpy as np
 import pytest
-from helpers import EXAMPLES, ROOT, as_lists, read_lines, values
+from helpers import EXAMPLES, ROOT, as_lists, only, read_lines, values
 from scipy.stats import pearsonr
 
 import entscore
@@ -203,3 +203,25 @@ def test_the_example_metric_of_the_guide(board, rows, save, cli, monkeypatch, tm
     board.run("rescore")
     track = json.loads((board.folder / "board.json").read_text())["tracks"][0]
     assert all("length_ratio" in system["scores"] for system in track["systems"])
+
+
+def test_a_column_of_scores_is_a_metric(rows, data, save, cli, tmp_path):
+    first = [{**row, "llm": {"fit": index}} for index, row in enumerate(rows)]
+    # Other rows, in another order, with the same endings and two rows for one story.
+    second = [{**row, "llm": {"fit": f"{row['llm']['fit'] + 2}"}} for row in first[:0:-1]]
+    second[:1] = [{**second[0], "llm": {"fit": fit}} for fit in (12, 14)]
+    files = [save(first, "a.jsonl"), save(only(second, "story_id", "prediction", "llm"), "b.jsonl")]
+    flags = ["--data", data, "--metrics", "bleu", "--scores", "llm.fit", "--common"]
+    result = cli("eval", *files, *flags, "--report", tmp_path / "r.html", "--format", "json").json
+    assert [values(result, index)["llm.fit"] for index in (0, 1)] == [6, 8]
+    gap = result["systems"][1]["differences"]["llm.fit"]
+    assert (gap["low"], gap["high"], gap["p"] < 0.01) == (2, 2, True)
+    assert "llm.fit:source=column" in result["signature"]
+    assert "8.000" in (tmp_path / "r.html").read_text()
+    assert (
+        values(entscore.compare({"a": first}, metrics="bleu", scores="llm.fit"))["llm.fit"] == 5.5
+    )
+    assert cli("eval", files[0], *flags, "--baselines").is_refusal("no values for --scores")
+    first[3]["llm"]["fit"] = None
+    assert cli("eval", save(first), *flags).is_refusal("line 4", "'llm.fit' is None")
+    assert cli("eval", EXAMPLES, *flags).is_refusal("line 1", "no 'llm'")

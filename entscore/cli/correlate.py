@@ -11,10 +11,6 @@ from entscore.settings import Settings, check_choice
 from entscore.support.atomic import check_writable
 
 
-def _names(listed: str) -> list[str]:
-    return [name.strip() for name in listed.split(",") if name.strip()]
-
-
 @options.with_settings()
 def run(
     judgments: Annotated[str, typer.Argument(help="A file of ratings, or human-annotated-200.")],
@@ -54,8 +50,10 @@ def run(
     if plot:
         check_choice("The suffix of --plot", plot.suffix[1:].lower(), PLOT_FORMATS)
         check_writable(plot, (judgments,))
-    own = None if scores is None else _names(scores)
-    rated = RatedSet(judgments, aspect, data, _names(raters), own, options.parse_columns(column))
+    own = None if scores is None else options.parse_names(scores)
+    rated = RatedSet(
+        judgments, aspect, data, options.parse_names(raters), own, options.parse_columns(column)
+    )
     study = Study(level, combine, tie_margin, Resampling(resamples, seed))
     correlation = correlate(rated, Scorer(metrics, settings), study, options.terminal_notes())
     print(format_correlation(correlation, form), end="", flush=True)

@@ -25,6 +25,10 @@ def run(
     settings: Settings,
     data: options.DataOption = None,
     metrics: options.MetricsOption = None,
+    scores: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="Columns of scores in the files, to treat as metrics."),
+    ] = None,
     limit: options.LimitOption = None,
     allow_partial: Annotated[
         bool, typer.Option("--allow-partial", help="Score files that cover part of the data.")
@@ -88,11 +92,12 @@ def run(
     if [*files, data].count("-") > 1:
         raise InputError("Standard input can be read only once. Put the other rows in a file.")
     notes, workers = options.terminal_notes(), Workers.launched(settings.device)
-    scorer = Scorer(metrics, settings, workers)
+    own = tuple(name for listed in scores or [] for name in options.parse_names(listed))
+    scorer = Scorer(metrics, settings, workers, own)
     protocol = Protocol(
         baselines, leave_one_out, slices, clean, Resampling(resamples, seed, test), controls
     )
-    reading = Reading(data, limit, allow_partial, clean, options.parse_columns(column), common)
+    reading = Reading(data, limit, allow_partial, clean, options.parse_columns(column), common, own)
     systems = read_systems(sources, reading, notes)
     evaluation = evaluate(systems, scorer, protocol, notes)
     if not workers.is_writer:

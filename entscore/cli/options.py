@@ -142,3 +142,7 @@ def named_source(argument: str) -> tuple[str | None, str]:
     if not (name.strip() and (path == "-" or os.path.exists(path))):
         return None, argument
     return name.strip(), path
+
+
+def parse_names(listed: str) -> list[str]:
+    return [name.strip() for name in listed.split(",") if name.strip()]

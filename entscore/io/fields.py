@@ -95,6 +95,16 @@ class Fields:
         """The value in each of a field's columns, whatever its type, as text."""
         return tuple(str(_whole(self.row.values[n])).strip() for n in self.layout.get(field, []))
 
+    def numbers(self, names: Sequence[str]) -> tuple[float, ...]:
+        """The scores in some columns, each named as it is or by a dotted path."""
+        numbers = []
+        for name in names:
+            value = self.row.values[name] if name in self.row.values else self._follow(name)
+            if (number := as_number(int(value) if isinstance(value, bool) else value)) is None:
+                raise self.error(f"the score {quoted(name)} is {quoted(value)}. Give a number.")
+            numbers.append(number)
+        return tuple(numbers)
+
     def flag(self, field: str) -> bool:
         return self.label(field).lower() in ("true", "yes", "1")
 

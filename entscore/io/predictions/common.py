@@ -31,6 +31,10 @@ def on_common_stories(systems: list[System], notes: Notes) -> list[System]:
                 stories=tuple(compress(system.stories, is_shared)),
                 predictions=tuple(compress(system.predictions, is_shared)),
                 samples=tuple(compress(system.samples, is_shared)),
+                own_scores={
+                    column: tuple(compress(scores, is_shared))
+                    for column, scores in system.own_scores.items()
+                },
                 out_of=total if len(shared) < total else None,
             )
         )

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import replace
 from functools import reduce
 from itertools import pairwise
+from statistics import fmean
 from typing import NamedTuple
 
 from entscore.errors import InputError
@@ -22,6 +23,7 @@ class Matched(NamedTuple):
     is_blank_line: bool = False
     # The row's values in the columns that can tell runs apart.
     labels: tuple[str, ...] = ()
+    scores: tuple[float, ...] = ()
     samples: tuple[str, ...] = ()
 
 
@@ -122,7 +124,8 @@ class Matcher:
             whole = reduce(merge_references, own, story)
             story = data.complete(story if repeats_references else whole)
             samples = tuple(entry.prediction for entry in (first, *rest) if has_samples)
-            merged.append(first._replace(story=story, samples=samples))
+            scores = tuple(map(fmean, zip(*(e.scores for e in (first, *rest)), strict=True)))
+            merged.append(first._replace(story=story, scores=scores, samples=samples))
         _check_samples_differ(groups)
         if len(merged) < len(entries):
             stories = count_of(len(merged), "story", "stories")

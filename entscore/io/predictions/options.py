@@ -16,6 +16,8 @@ class Reading:
     clean: bool = False
     columns: Mapping[str, str] | None = None
     common: bool = False
+    # Columns of scores that come with the predictions.
+    scores: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if self.limit is not None:

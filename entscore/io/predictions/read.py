@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from entscore.errors import InputError
 from entscore.io.columns import Columns
 from entscore.io.data import Data
 from entscore.io.fields import Fields, record_columns
@@ -19,6 +20,7 @@ from entscore.io.predictions.options import Reading
 from entscore.io.predictions.runs import listed_runs, split_runs
 from entscore.stories import System
 from entscore.support.notes import Notes
+from entscore.support.spelling import option
 
 __all__ = ["Reading", "check_system", "read_systems"]
 
@@ -76,12 +78,21 @@ def _runs(
 ) -> Iterator[tuple[System, list[str]]]:
     """Each run in one system's rows, as yet unnamed, and where each prediction was read."""
     if from_entry := is_entry(rows[0].row.values):
+        if reading.scores:
+            raise InputError(f"{where}: a leaderboard entry has no column for {option('scores')}.")
         # An entry says itself that it is for the first stories only.
         reading = replace(reading, allow_partial=reading.allow_partial or not reading.limit)
         runs = {"": entry_predictions(rows[0].row, data)}
     else:
         entries = [
-            Matched(r.story(), r.prediction(), r.place, r.row.is_blank_line, r.labels("run"))
+            Matched(
+                r.story(),
+                r.prediction(),
+                r.place,
+                r.row.is_blank_line,
+                r.labels("run"),
+                r.numbers(reading.scores),
+            )
             for r in rows
         ]
         runs = split_runs(entries, data, reading.limit)
@@ -96,6 +107,10 @@ def _runs(
             out_of=matcher.out_of,
             run=run,
             samples=tuple(entry.samples for entry in entries if entry.samples),
+            own_scores={
+                column: tuple(entry.scores[place] for entry in entries)
+                for place, column in enumerate(reading.scores)
+            },
         )
         yield system, [entry.place for entry in entries]
 
