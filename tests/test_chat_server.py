@@ -250,7 +250,7 @@ def test_refusals(chat, server, tmp_path, monkeypatch):
     assert chat().is_refusal("a character that no key has")
     monkeypatch.delitem(sys.modules, "entscore.systems.chat.server")
     monkeypatch.setitem(sys.modules, "openai", None)
-    assert chat().is_refusal("entscore[chat]")
+    assert chat().is_refusal("pip install openai")
     assert not server.requests
 
 

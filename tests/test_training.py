@@ -44,10 +44,10 @@ def test_the_saved_judge_scores_as_it_did_in_training(
     manifest = read_manifest(tmp_path / "run")
     assert manifest.yes_labels == ([0, 2] if head == "nli" else [1])
     flags = ["--data", tmp_path / "dev.jsonl", "--resamples", 100, "--format", "json"]
-    run = cli("audit", "--judge", tmp_path / "run", *flags)
+    run = cli("audit", "--judge", tmp_path / "run", *flags, "--no-search")
     audited = {name: figure["value"] for name, figure in run.json["quality"].items()}
     assert audited == pytest.approx(manifest.training["dev"], abs=1e-3)
-    assert run.err == ""
+    assert run.json["warnings"] == []
     names = load_file(tmp_path / "run" / manifest.weights)
     assert any(".layer.0." in name for name in names) == (lora is None)
 

@@ -20,7 +20,8 @@ class _Markup(NamedTuple):
     bold: str
     deviation: str
     mark: str
-    no_mark: str
+    # As wide as a digit, to line up the decimal points.
+    blank: str
 
 
 _LATEX = _Markup(
@@ -29,7 +30,7 @@ _LATEX = _Markup(
     r"$\mathbf{{{}}}$",
     r"{{\scriptsize$\,\pm\,{}$}}",
     r"$^\dagger$",
-    r"\phantom{$^\dagger$}",
+    r"\phantom{0}",
 )
 _MARKDOWN = _Markup(markdown_text, "{}", "**{}**", " ± {}", "†", "")
 
@@ -58,9 +59,10 @@ def _column(
     best = max(shown[:systems], key=float) if systems > 1 and metric.higher_is_better else None
     cells = []
     for index, (own, value) in enumerate(zip(scores, shown, strict=True)):
-        cell = (markup.bold if index < systems and value == best else markup.number).format(value)
+        cell = markup.blank * (max(map(len, shown)) - len(value))
+        cell += (markup.bold if index < systems and value == best else markup.number).format(value)
         gap = own.differences.get(metric.name)
-        cell += markup.mark if gap and gap.p < LEVEL else markup.no_mark
+        cell += markup.mark if gap and gap.p < LEVEL else ""
         if metric.name in own.deviations:
             cell += markup.deviation.format(f"{own.deviations[metric.name]:.{decimals}f}")
         cells.append(cell)

@@ -17,7 +17,7 @@ try:
     import openai
 except ImportError as error:
     raise InputError(
-        f"{option('api_base')} needs the openai package: pip install 'entscore[chat]'."
+        f"{option('api_base')} needs the openai package: pip install openai."
     ) from error
 
 KEY_VARIABLE = "OPENAI_API_KEY"
