@@ -145,7 +145,7 @@ def test_a_plain_nli_model_gets_a_warning(tiny, tmp_path, judge, cli):
     folder = tiny.roberta(tmp_path / "nli", labels=("CONTRADICTION", "NEUTRAL", "ENTAILMENT"))
     command = ["eval", EXAMPLES, "--metrics", "entscore", "--judge"]
     assert "no EntScore judge" in cli(*command, folder).err
-    assert cli(*command, judge).err == ""
+    assert "NLI" not in str(cli(*command, judge, "--format", "json").json["warnings"])
 
 
 @pytest.fixture
@@ -266,3 +266,8 @@ def test_whole_numbers_in_a_manifest_stay_whole(tmp_path):
     (folder / "judge.json").write_text(json.dumps({**fields, "scale": 1, "bias": 0.0, "note": ""}))
     manifest = read_manifest(folder)
     assert json.dumps([manifest.scale, manifest.bias]) == "[1, 0.0]"
+
+
+def test_a_short_name_never_moves_to_newer_weights():
+    named = {name: folder.name for name, folder in shipped_judges().items()}
+    assert [named[name] for name in ("base", "base-v2", "xl")] == ["base-v1", "base-v2", "xl-v1"]

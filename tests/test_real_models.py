@@ -21,7 +21,7 @@ from entscore.models.source import find_model
 pytestmark = pytest.mark.real_models
 
 
-@pytest.mark.parametrize("name", ["large-v1", "base-v1"])
+@pytest.mark.parametrize("name", ["large-v1", "base-v1", "xl-v1", "base-v2"])
 def test_a_shipped_judge_is_its_adapter_run_by_peft(name, rows):
     spec, lists = find_judge(name), as_lists(rows[:3])
     model = transformers.AutoModelForSequenceClassification.from_pretrained(spec.model.folder)
@@ -40,13 +40,14 @@ def test_a_shipped_judge_is_its_adapter_run_by_peft(name, rows):
             lists["contexts"], lists["predictions"], padding=True, return_tensors="pt"
         )
         logits = model(**inputs).logits
-    odds = logits[:, 1:].logsumexp(1) - logits[:, 0]
+    no = next(i for i, label in enumerate(spec.manifest.labels) if label in ("no", "contradiction"))
+    odds = -torch.logit(logits.double().softmax(1)[:, no])
     expected = 100 * (spec.manifest.scale * odds + spec.manifest.bias).sigmoid()
     scores = entscore.load("entscore", judge=name).compute(**lists)["per_story"]["entscore"]
     assert scores == pytest.approx(expected.tolist(), abs=0.01)
 
 
-@pytest.mark.parametrize("name", ["large", "base"])
+@pytest.mark.parametrize("name", ["large", "base", "xl", "base-v2"])
 def test_a_shipped_judge_prefers_rewrites_to_copies_and_echoes(name, rows):
     metric, contexts = entscore.load("entscore", judge=name), as_lists(rows)["contexts"]
     human, copied, echo = (
@@ -113,7 +114,9 @@ def test_the_wheel_scores_a_file_offline_as_the_readme_shows(tmp_path):
     run = python(
         "-m", "entscore", "eval", EXAMPLES, "--format", "json", "--report", "r.html", **options
     )
-    assert [line for line in run.stderr.splitlines() if line and "left]" not in line] == []
+    told = [line for line in run.stderr.splitlines() if line and "left]" not in line]
+    assert [line.split()[0] for line in told] == ["Columns", "warning:"]
+    assert "only 12 stories" in told[1]
     result, readme = json.loads(run.stdout), (ROOT / "README.md").read_text()
     shown = {
         line.split()[0].lower(): line.split()[1]
@@ -123,3 +126,12 @@ def test_the_wheel_scores_a_file_offline_as_the_readme_shows(tmp_path):
     for name in ("bleu", "bertscore", "entscore", "hmean"):
         assert float(shown[name]) == pytest.approx(values(result)[name], abs=0.011)
     assert result["comparison_key"] in readme
+
+
+def test_the_readmes_worked_story(rows):
+    lines = (ROOT / "README.md").read_text().splitlines()
+    shown = [line.strip("| ").split(" | ")[1:] for line in lines if line.startswith("| A ")]
+    lists = {**as_lists([rows[1]] * 2), "predictions": [ending for ending, *_ in shown]}
+    scores = entscore.load("bleu,entscore,hmean").compute(**lists)["per_story"].values()
+    expected = [float(row[column]) for column in (1, 2, 3) for row in shown]
+    assert [score for metric in scores for score in metric] == pytest.approx(expected, abs=0.06)
