@@ -332,6 +332,7 @@ def test_set():
         ("t5-base_w13.jsonl", []),
         ("t5-large_w1.jsonl", []),
         ("t5-large_w20.jsonl", []),
+        ("t5-large_w20.csv", ["rows were merged"]),
         ("delorean_first66.jsonl", []),
         ("gpt2-medium_first1800.txt", ["a stop mid-sentence", "special tokens", "garbled"]),
     ],
@@ -354,3 +355,36 @@ def test_slips_in_a_real_file(test_set, save, tmp_path):
     [warning] = read(tmp_path / "p.txt", data=test_set, allow_partial=True)[1]
     assert "line 1,001: from about here" in warning
     assert "the story 8 after their own" in warning
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "Okay, the user wants an ending. </think> {}",
+        "<think>Hm.</think> <answer>{}</answer> Done.",
+        "[gMASK]<sop>{}",
+        "<0x0A><n>{} [end of text]",
+        "{} Note: I changed as few words as possible.",
+    ],
+)
+def test_any_familys_wrapping_is_told_and_stripped(form):
+    wrapped = [{**row, "prediction": form.format(row["prediction"])} for row in CLEAN]
+    told = score(wrapped, data=DATA)[1]
+    assert "clean=True strips it" in told
+    assert "mid-sentence" not in told
+    assert score(wrapped, data=DATA, clean=True)[0] == RIGHT
+
+
+@pytest.mark.parametrize("text", ["None", "42", '{"ending": "She left."}', '["a" b]'])
+def test_an_odd_string_in_a_frame_is_a_prediction(text, rows):
+    rows[0]["prediction"] = text
+    assert score(pandas.DataFrame(rows))[0] == score(rows)[0]
+
+
+def test_columns_that_only_sound_like_fields(rows):
+    assert score([{**row, "referenced": True} for row in rows])[0] == score(rows)[0]
+    vague = [
+        {"story_id": r["story_id"], "output": "An old one.", "sample": r["prediction"]}
+        for r in CLEAN
+    ]
+    assert "'sample' not read" in score(vague, data=DATA)[1]

@@ -156,4 +156,6 @@ def _are_a_series(names: list[str]) -> bool:
 
 
 def _is_numbered(name: str) -> bool:
-    return bool(_NUMBERED_REFERENCE.fullmatch(simplify(name)))
+    # A letter counts only when it is set apart: reference_d, and not "referenced".
+    is_set_apart = re.search(r"(?:\d|[\W_][A-Za-z]|[a-z][A-Z])\W*$", name)
+    return bool(is_set_apart and _NUMBERED_REFERENCE.fullmatch(simplify(name)))

@@ -22,6 +22,7 @@ _CONTAINER = re.compile(
     re.DOTALL,
 )
 _LITERAL = re.compile(r"""("(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')(\s+(?=["']))?""")
+_SENTENCES = re.compile(r"""\[(?:["'].*["'])?\]""", re.DOTALL)
 _NUMBER = re.compile(r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?")
 # How pandas, R, SQL and Python write a missing value into a cell.
 _NULL_CELLS = ("nan", "NaN", "<NA>", "NA", "NULL", "null", "None")
@@ -114,6 +115,9 @@ class Fields:
 
     def prediction(self, field: str = "prediction") -> str:
         self.require(field)
+        written = self.row.values[self.layout[field][0]]
+        if self.row.is_typed and isinstance(written, str) and not _SENTENCES.fullmatch(written):
+            return self.ending(written, field)
         value = self.value(field)
         if isinstance(value, list) and simplify(self.layout[field][0]) == "predictions":
             raise self.error("'predictions' holds a list. Write a row for each story.")

@@ -60,7 +60,7 @@ def _python_rows(source: Source, name: str, columns: Columns) -> Iterator[Row]:
         # A DataFrame reads as its file does, where pandas' NaN is an empty cell.
         cells = {k: "" if isinstance(v, float) and math.isnan(v) else v for k, v in item.items()}
         if len(cells) == 1 or any(cell != "" for cell in cells.values()):
-            yield row._replace(values=cells, from_cells=True)
+            yield row._replace(values=cells, from_cells=True, is_typed=True)
 
 
 def _is_frame(values: Any) -> bool:

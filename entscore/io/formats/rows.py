@@ -13,6 +13,8 @@ class Row(NamedTuple):
     from_cells: bool = False
     # An empty prediction, unless it only pads the end of a file.
     is_blank_line: bool = False
+    # A DataFrame's cells are typed, so a string there that looks like a null or a number is text.
+    is_typed: bool = False
 
 
 def row_of(value: Any, place: str) -> Row:

@@ -66,7 +66,7 @@ def check_system(
 def check_columns(source: str, rows: Sequence[Fields], notes: Notes) -> list[str]:
     """Warn where a column that was left unread may be the one meant. Returns those columns."""
     first = rows[0]
-    taken = {name for names in first.layout.values() for name in names}
+    taken = {name for field, names in first.layout.items() for name in names if field != "run"}
     unused = [
         name
         for name in first.row.values

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import replace
 from functools import reduce
 from itertools import pairwise
+from math import gcd
 from statistics import fmean
 from typing import NamedTuple
 
@@ -122,6 +123,8 @@ class Matcher:
             story = data.look_up(first.story) if data.lacks_story(first.story) else first.story
             own = [entry.story for entry in rest if not data.lacks_story(entry.story)]
             whole = reduce(merge_references, own, story)
+            if has_samples and not repeats_references:
+                whole = replace(whole, references=_once_for_all_samples(whole.references))
             story = data.complete(story if repeats_references else whole)
             samples = tuple(entry.prediction for entry in (first, *rest) if has_samples)
             scores = tuple(map(fmean, zip(*(e.scores for e in (first, *rest)), strict=True)))
@@ -168,6 +171,13 @@ class Matcher:
         if len(entries) < total:
             self.out_of = total
         return entries
+
+
+def _once_for_all_samples(references: tuple[str, ...]) -> tuple[str, ...]:
+    """With several samples on each reference's row, every reference comes that many times."""
+    counts = Counter(references)
+    samples = gcd(*counts.values()) if len(counts) > 1 else 1
+    return tuple(text for text, count in counts.items() for _ in range(count // samples))
 
 
 def _check_samples_differ(groups: list[list[Matched]]) -> None:

@@ -17,6 +17,9 @@ _FILE_NAME = re.compile(r"\S+\.(?:jsonl?|ndjson|[ct]sv|txt|xlsx|parquet|gz)", re
 
 def listed_runs(source: Source, columns: Columns, data: Data, limit: int | None) -> list[Source]:
     """The runs in a list of them. Any other source is one run."""
+    source = (
+        source.tolist() if getattr(source, "ndim", 0) == 2 and hasattr(source, "tolist") else source
+    )
     if not isinstance(source, list | tuple) or not source:
         return [source]
     lists = []

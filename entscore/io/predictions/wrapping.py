@@ -13,8 +13,8 @@ _KIND = (
     r"(?:adapted|edited|new|rewritten|revised|modified|updated|counterfactual|alternat\w+|final)"
 )
 _LABELS = re.compile(
-    rf"""(?:(?: <think>.*?</think>
-       | (?:(?:sure|certainly|okay|of\ course)[,.!]\ )?
+    rf"""(?:(?:
+         (?:(?:sure|certainly|okay|of\ course)[,.!]\ )?
          here(?:['\u2019]s|\ is)\b[^:.!?]{{0,80}}\b{_NOUN}\b[^:.!?]{{0,100}}:
        | [#*_\ ]*(?:the\ )?
          (?:(?:{_KIND}\ ){{0,2}}{_NOUN}|(?:final\ )?answer|output|response|assistant)[*_]*:[*_]*
@@ -22,10 +22,14 @@ _LABELS = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _FENCE = re.compile(r"```(?:text |plaintext |json )?(.*)```")
+# No story has a tag, so any one counts, whichever family of models it is from.
 TOKEN = re.compile(
-    r"<[|\uff5c][^<>]{1,40}>|<<?/?SYS>>?|\[(?:CLS|SEP|PAD|UNK|MASK|[BE]OS|/?INST)\]"
-    r"|</?(?i:s|pad|unk|[bes]os|eod|sep|cls|mask|extra_id_\d+|(?:start|end)_of_\w+)>"
+    r"<[|\uff5c][^<>]{1,40}>|<<?/?SYS>>?|</?(?:[A-Za-z]|0x)[\w-]{0,30}/?>"
+    r"|\[(?:CLS|SEP|PAD|UNK|[gs]?MASK|[BE]OS|/?INST|end of text)\]"
 )
+_REASONING = re.compile(r".*</(?:think|thinking|reasoning)>", re.DOTALL)
+_ANSWER = re.compile(r"<(answer|ending|output)>(.*?)</\1>")
+_REMARK = re.compile(r"""(?<=[.!?"'\u201d]) [(*_]*(?:Note|Explanation|Changes(?: made)?)[*_]*:.*""")
 _END_TOKEN = re.compile(r"</s>|[<\[][|\uff5c]?(?:eo[sdt]|end|im_end|pad|return)[^<>\]]*[>\]]", re.I)
 _REPLY_BEGINS = re.compile(
     r"\[/INST\]|<start_of_turn> ?model|<[|\uff5c]assistant[|\uff5c]>|final<\|message\|>"
@@ -38,6 +42,10 @@ _NUMBER = re.compile(r"(?:\(?\d+[.):]|\[\d+\]|(?i:story) \d+:|[-*\u2022]) (?=\S)
 
 def _without_tokens(text: str, story: Story) -> str:
     """The reply in a chat transcript, up to its first end-of-text token."""
+    text = text[thought.end() :] if (thought := _REASONING.match(text)) else text
+    if "<think" in text:  # The model ran out of tokens before it answered.
+        return ""
+    text = answer[2] if (answer := _ANSWER.search(text)) else text
     if reply := _REPLY_BEGINS.search(text):
         # A model that runs on may open another turn after its ending.
         is_transcript = TOKEN.match(text) or not _END_TOKEN.search(text, 0, reply.start())
@@ -107,6 +115,7 @@ WRAPPINGS: dict[str, tuple[Finder, Callable[[str, Story], str]]] = {
     "special tokens": (lambda text, _: TOKEN.search(text), _without_tokens),
     ECHO: (echoes_prompt, _without_prompt),
     "chat-model wrapping": (lambda t, _: _LABELS.match(t) or _FENCE.fullmatch(t), _without_labels),
+    "a remark after the ending": (lambda t, _: _REMARK.search(t), lambda t, _: _REMARK.sub("", t)),
     "JSON or a printed list": (lambda text, _: STRUCTURE.match(text), _without_structure),
     "a number or an id in front": (lambda t, s: _without_number(t, s) != t, _without_number),
 }
