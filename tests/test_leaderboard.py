@@ -63,9 +63,12 @@ def test_rescoring_with_a_new_judge(board, rows, save, tiny, tmp_path):
     board.add(rows, "ours", "--keep-edits")
     board.add(copies, "outside")
     before, judge = by_name(tracks(board.folder)[0])["ours"], tiny.roberta(tmp_path / "new", seed=1)
-    assert "outside holds scores only" in board.run("rescore", "--judge", judge).err
-    new, old = [by_name(track) for track in tracks(board.folder) if track["is_full"]]
-    assert (list(old), len(new)) == (["outside"], 3)
+    told = board.run("rescore", "--judge", judge).err
+    assert "outside holds scores only" in told
+    assert "earlier scores under local are replaced" in told
+    full = [by_name(track) for track in tracks(board.folder) if track["is_full"]]
+    old, new = sorted(full, key=lambda systems: "ours" in systems)
+    assert set(old) ^ set(new) == {"outside", "ours"}
     assert new["ours"]["scores"]["bleu"] == before["scores"]["bleu"]
     assert new["ours"]["scores"]["entscore"] != before["scores"]["entscore"]
     board.run("rescore", save(copies), "--judge", judge)

@@ -77,6 +77,10 @@ class Entry(About):
     def stories(self) -> int:
         return max(track.stories for scoring in self.scorings for track in scoring.tracks)
 
+    @property
+    def keys(self) -> set[str]:
+        return {key for scoring in self.scorings for key in scoring.keys}
+
     def tables(self, scoring: Scoring) -> dict[str, Floats]:
         stored = {**self.statistics, **scoring.statistics}
         return {name: np.array(rows, float) for name, rows in stored.items()}

@@ -47,6 +47,7 @@ class Panel:
         # A key in common shows that the stories and the settings are the same.
         kept = {s.keys[-1]: s for s in (before.scorings if before else []) if s.keys[-1] in keys}
         shared = self._current(before) if before and kept else {}
+        former = {n: v for n, v in (before.own_metrics if before else {}).items() if n in shared}
         scorings = []
         for scorer in self._scorers:
             tracks = self._tracks(scorer, count)
@@ -60,16 +61,20 @@ class Panel:
         return Entry(
             **about.model_dump(include=set(About.model_fields)),
             predictions_hash=digest(entrant.system.predictions),
-            own_metrics=self._own,
+            own_metrics={**former, **self._own},
             statistics=shared,
             scorings=scorings,
             patches=patches,  # type: ignore[arg-type]
         )
 
     def _current(self, entry: Entry) -> Tables:
-        """Its statistics, but for those of a function that has changed or gone."""
-        tables = entry.statistics.items()
-        return {n: rows for n, rows in tables if entry.own_metrics.get(n) == self._own.get(n)}
+        """Its statistics, but for those that the board now takes from another function."""
+        outdated = {
+            name
+            for name in self._scorers[0].metrics
+            if entry.own_metrics.get(name) != self._own.get(name)
+        }
+        return {name: rows for name, rows in entry.statistics.items() if name not in outdated}
 
     def _measure(self, scorer: Scorer, entrant: Entrant, held: Tables) -> Tables:
         missing = [n for n, metric in scorer.metrics.items() if set(metric.tables) - held.keys()]

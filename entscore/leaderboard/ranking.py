@@ -62,7 +62,10 @@ def rank_entries(entries: Iterable[Entry], rules: BoardRules) -> list[Group]:
     for entry in entries:
         for scoring in entry.scorings:
             for track in scoring.tracks:
-                members.setdefault(track.key, []).append((track, scoring, entry))
+                held = members.setdefault(track.key, [])
+                # A baseline can have a file for each set of judges, and those sets can overlap.
+                if all((e.name, e.role) != (entry.name, entry.role) for _, _, e in held):
+                    held.append((track, scoring, entry))
 
     def place(group: Group) -> tuple[int, int, int]:
         names = (group.judge, group.judge.removesuffix("-v1"))

@@ -20,7 +20,7 @@ from entscore.leaderboard.entry import (
     read_entry,
     write_entry,
 )
-from entscore.leaderboard.rules import read_rules, record_rules
+from entscore.leaderboard.rules import FILE, read_rules, record_rules
 from entscore.metrics import DEFAULTS, choose_metrics, list_metrics
 from entscore.scoring.baselines import COPY, HUMAN, copy_system
 from entscore.scoring.controls import CONTROLS, control_systems
@@ -72,10 +72,20 @@ class Submissions:
             raise InputError(f"{given[unknown].name}: no entry has these predictions. Use `add`.")
         systems = {path: self._recover(path, entry, given) for path, entry in entries.items()}
         record_rules(self._board, self._rules)
+        stale = {key for path, entry in entries.items() if not systems[path] for key in entry.keys}
         for path, entry in entries.items():
             if (system := systems[path]) is None:
                 self._notes.add(f"{entry.name} holds scores only. Name its file to rescore it.")
                 continue
+            lost = entry.keys - self._panel.keys(entry.stories)
+            # A baseline under another key stays, for the entries that share that key.
+            if entry.role in ("copy", "human") and lost & stale:
+                continue
+            for judge in {scoring.judge for scoring in entry.scorings if lost & {*scoring.keys}}:
+                self._notes.add(
+                    f"The entries' earlier scores under {judge} are replaced. To keep a judge's "
+                    f"scores, list it in {FILE}."
+                )
             keep_edits = entry.patches is not None
             write_entry(path, self._panel.score(entry, system, keep_edits=keep_edits, before=entry))
         if counts := [len(system.stories) for system in systems.values() if system]:
@@ -145,13 +155,12 @@ class Submissions:
         wanted, entries = self._panel.keys(count), read_entries(self._folder)
         for about in self._baselines:
             held = {
-                path: {key for scoring in entry.scorings for key in scoring.keys}
+                path: entry.keys
                 for path, entry in entries.items()
                 if (entry.name, entry.role) == (about.name, about.role)
             }
             if wanted <= set().union(*held.values()) or (about.role == "human" and not has_humans):
                 continue
-            # A baseline under another key stays, for the entries that share that key.
             path = next((path for path, keys in held.items() if keys <= wanted), None)
             before = entries[path] if path and entries[path].stories == count else None
             system = self._baseline(about.name, count)
