@@ -167,11 +167,13 @@ def mbr(
     return selector.select(rows, by_sentence)
 
 
-def reward(metric: "Wanted" = "minimal_fit", **settings: Any) -> Callable[..., list[float]]:
+def reward(
+    metric: "Wanted" = "minimal_fit", *, clean: bool = False, **settings: Any
+) -> Callable[..., list[float]]:
     """A reward function for TRL: (completions, **columns) to a number from 0 to 1 for each.
 
     `settings` are those of `load`, but the judge defaults to base-v2 and the cache to off.
     """
     from entscore.integrations.trl import Reward
 
-    return Reward(metric, settings)
+    return Reward(metric, clean, settings)

@@ -59,7 +59,7 @@ class Story:
             counterfactual=self.counterfactual * has_context,
             original_ending=self.original_ending * ("original_ending" in needs),
             references=self.references * ("references" in needs),
-            story_id=self.story_id,
+            story_id=self.story_id or self.place,
             place=self.place,
         )
 

@@ -8,6 +8,9 @@ from helpers import only, outside_data
 
 from entscore.io import downloads
 
+# Taken before any fixture puts the files offline.
+PUBLISHED = dict(downloads.FILES)
+
 
 @pytest.fixture
 def mirrors(data, monkeypatch):
@@ -117,3 +120,7 @@ def test_entscore_data_is_used_without_the_network(mirrors, data, tmp_path, monk
 def test_pinned_blob_ids_are_those_of_the_published_files(name, folder):
     file = downloads.FILES[name]
     assert downloads.blob_id(outside_data(f"{folder}/{file.filename}").read_bytes()) == file.blob_id
+
+
+def test_the_ratings_have_only_the_address_that_exists():
+    assert len(PUBLISHED["human-annotated-200"].folders) == 1

@@ -118,7 +118,7 @@ def test_a_zero3_job_does_not_shard_our_models(score, monkeypatch):
 
 def test_loading_leaves_the_random_state(score, generators):
     def states():
-        return torch.get_rng_state().tolist(), np.random.get_state()[1].tolist(), random.getstate()
+        return torch.get_rng_state().tolist(), str(np.random.get_state()), random.getstate()
 
     before = states()
     # A masked language model has no pooler, for which transformers draws weights.

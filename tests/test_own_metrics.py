@@ -68,6 +68,24 @@ def test_a_function_gets_intervals_tests_and_slices(rows):
         assert part["differences"]["length"]["value"] == pytest.approx(3)
 
 
+def test_a_function_is_asked_once_for_each_ending(rows):
+    asked = []
+
+    def costly(predictions):
+        asked.extend(predictions)
+        return length(predictions)
+
+    entscore.compare({"a": rows, "b": rows}, metrics=["bleu", costly], leave_one_out=True)
+    assert asked == as_lists(rows)["predictions"]
+
+
+def test_a_column_may_share_a_built_in_name(rows, save, cli):
+    path = save([{**row, "entscore": 0.5} for row in rows])
+    flags = ["--metrics", "bleu", "--scores", "entscore", "--format", "latex", "--compact"]
+    assert "0.50" in cli("eval", path, *flags).out
+    assert cli("eval", path, *flags[2:]).is_refusal("already in use")
+
+
 def test_a_function_in_correlate_and_mbr(rows):
     rated = [{**row, "system": "s", "ratings": {"fit": [i % 4]}} for i, row in enumerate(rows)]
     result = entscore.correlate(rated, aspect="fit", metrics=length, resamples=100)
@@ -91,6 +109,17 @@ def test_the_key_follows_the_source_and_its_constants():
     def given(predictions, factor):
         return [factor] * len(predictions)
 
+    class Model:
+        def __init__(self, words):
+            self.words = words
+
+        def __call__(self, predictions):
+            return [len(self.words)] * len(predictions)
+
+    assert key(Model(["a"])) != key(Model(["b"])) == key(Model(["b"]))
+    assert key(eval("lambda predictions: [K]", {"K": 1})) != key(
+        eval("lambda predictions: [K]", {"K": 2})
+    )
     typed = [eval(f"lambda predictions: [{number}]") for number in (1, 2, 2)]
     assert key(typed[0]) != key(typed[1]) == key(typed[2])
     assert key(scaled(1)) != key(scaled(2)) == key(scaled(2))
@@ -165,6 +194,7 @@ def test_a_board_shows_a_function_and_builds_without_it(module, board, rows, cli
     board.add(rows, "before")
     board.add(rows, "after", "--metrics", "bleu,mine:length")
     board.add(rows, "later")
+    board.run("rescore", "--metrics", "bleu", module.with_name("preds.jsonl"))
     module.unlink()
     del sys.modules["mine"]
     assert cli("leaderboard", "--dir", board.folder).code == 0
@@ -215,7 +245,8 @@ def test_a_column_of_scores_is_a_metric(rows, data, save, cli, tmp_path):
     result = cli("eval", *files, *flags, "--report", tmp_path / "r.html", "--format", "json").json
     assert [values(result, index)["llm.fit"] for index in (0, 1)] == [6, 8]
     gap = result["systems"][1]["differences"]["llm.fit"]
-    assert (gap["low"], gap["high"], gap["p"] < 0.01) == (2, 2, True)
+    assert [gap["low"], gap["high"]] == pytest.approx([2, 2])
+    assert gap["p"] < 0.01
     assert "llm.fit:source=column" in result["signature"]
     assert "8.000" in (tmp_path / "r.html").read_text()
     assert (

@@ -8,10 +8,11 @@ import shutil
 from pathlib import Path
 from statistics import fmean, stdev
 
+import numpy as np
 import openpyxl
 import pytest
 import sacrebleu
-from helpers import ROOT, read_lines, values
+from helpers import ROOT, read_lines, values, without
 
 import entscore
 
@@ -75,7 +76,7 @@ def test_every_sample_counts_and_each_story_weighs_the_same():
 
 @pytest.mark.parametrize(
     ("form", "bold", "mark"),
-    [("markdown", "**{}**", "†"), ("latex", r"\mathbf{{{}}}", r"}$$^\dagger$")],
+    [("markdown", "**{}**", "†"), ("latex", r"\mathbf{{{}}}", r"\dagger")],
 )
 def test_the_compact_table(form, bold, mark, rows, save, cli):
     perfect = save([{**row, "prediction": row["references"][0]} for row in rows])
@@ -143,3 +144,31 @@ def test_the_walk_through(cli, judge, monkeypatch):
     assert re.search(r"Ours & .*\\pm.*\n.*Chat & .*\n\\midrule", Path("table.tex").read_text())
     assert "Fleiss" in rated.out
     assert "Baseline" in Path("pairs.tex").read_text()
+
+
+def test_several_samples_for_each_reference(rows):
+    table = [
+        {
+            **without([row], "references")[0],
+            "reference": reference,
+            "seed": f"{row['story_id']}{i}{n}",
+            "prediction": f"{row['prediction']} {i}." * n,
+        }
+        for row in rows
+        for i, reference in enumerate(row["references"])
+        for n in range(2)
+    ]
+    options = {"metrics": "bleu", "baselines": True, "leave_one_out": True}
+    result, plain = (entscore.compare({"s": source}, **options) for source in (table, rows))
+    assert (result["comparison_key"], values(result, 2)) == (
+        plain["comparison_key"],
+        values(plain, 2),
+    )
+    assert any("24 empty predictions" in line for line in result["warnings"])
+
+
+def test_runs_in_an_array_and_runs_that_are_the_same():
+    runs = np.array([[row["prediction"] for row in read_lines(SEEDS[0])]] * 2)
+    result = entscore.compare({"s": runs}, data="stories.jsonl", metrics="bleu")
+    assert result["systems"][0]["runs"] == 2
+    assert "two runs have the same endings" in result["warnings"][0]

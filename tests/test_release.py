@@ -80,6 +80,7 @@ def test_its_checkpoint_resumes_to_the_same_weights():
 
 def test_its_entries_open_and_rank(folder):
     before = json.loads((folder / "board" / "board.json").read_text())
+    (folder / "board" / "board.json").unlink()
     record.command("leaderboard --dir board")
     after = json.loads((folder / "board" / "board.json").read_text())
     assert_holds(before, after)

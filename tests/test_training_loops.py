@@ -40,11 +40,14 @@ def test_the_seq2seq_example(run_example, judge, data, tmp_path, capsys):
 def test_the_grpo_example(run_example, generators, tmp_path):
     model = shutil.copytree(generators[0], tmp_path / "chat")
     (model / "chat_template.jinja").write_text("{{ messages[0].content[:80] }}")
-    run_example("train_grpo.py", "--model", model)
+    trainer = run_example("train_grpo.py", "--model", model)
     history = json.loads((tmp_path / "out" / "trainer_state.json").read_text())["log_history"]
     rewards = [step["rewards/minimal_fit/mean"] for step in history[:-1]]
     assert len(rewards) == 2
     assert all(0 <= reward <= 1 for reward in rewards)
+    # A random model earns next to nothing, but the same columns do pay a good ending.
+    columns = trainer.train_dataset[:2]
+    assert min(trainer.reward_funcs[0](columns["original_ending"], **columns)) > 0.01
 
 
 def test_numbers_only(rows):
@@ -63,6 +66,9 @@ def test_the_reward_is_minimal_fit_for_plain_and_chat_completions(rows, data, ju
     assert max(scores) > 1
     for completions in (texts, chats, parts):
         assert reward(completions, **columns) == pytest.approx([s / 100 for s in scores], abs=1e-5)
+    wrapped = [f"Let me think it over. </think> {text}" for text in texts]
+    cleaning = entscore.reward(judge=judge, clean=True)
+    assert cleaning(wrapped, **columns) == pytest.approx(reward(texts, **columns), abs=1e-5)
     story = {"context": ["It rained."] * 2, "original_ending": ["She went out."] * 2}
     assert reward(["", [{"role": "assistant", "content": None}]], **story) == [0, 0]
 

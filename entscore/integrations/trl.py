@@ -5,6 +5,7 @@ from typing import Any
 
 from entscore.errors import InputError
 from entscore.io.predictions.batch import read_batch
+from entscore.io.predictions.checks import check_system
 from entscore.metrics import Wanted
 from entscore.metrics.entailment import FIT
 from entscore.scoring.scorer import Entrant, Scorer
@@ -22,16 +23,17 @@ _COLUMNS = {
 
 
 class Reward:
-    def __init__(self, metric: Wanted, settings: dict[str, Any]) -> None:
+    def __init__(self, metric: Wanted, clean: bool, settings: dict[str, Any]) -> None:
         [(self._name, record), *others] = Scorer([metric], Settings()).metrics.items()
         if others or not (record.is_percentage and record.higher_is_better):
             raise InputError(
-                f"{metric} cannot be a reward, which is one score from 0 to 100 where higher is "
-                "better. Try minimal_fit, entscore or hmean."
+                f"{metric if others else self._name} cannot be a reward, which is one score from "
+                "0 to 100 where higher is better. Try minimal_fit, entscore or hmean."
             )
         judge = {"judge": DEFAULT_JUDGE} if FIT in record.measures else {}
         # Sampled endings seldom recur, so by default they do not fill the cache.
         self._scorer = Scorer([record], Settings(**{"cache": False, **judge, **settings}))
+        self._clean = clean
         # TRL logs a reward under this name.
         self.__name__ = self._name
 
@@ -44,7 +46,8 @@ class Reward:
             return []
         stories, endings = zip(*batch, strict=True)
         metrics = self._scorer.computable(stories, notes, insist=True)
-        entrant = Entrant.of(System("completions", stories, endings))
+        system = System("completions", stories, endings)
+        entrant = Entrant.of(check_system(system, True, notes) if self._clean else system)
         [measured] = self._scorer.measure([entrant], metrics, notes)
         return (measured.story_scores[self._name] / 100).clip(0, 1).tolist()
 

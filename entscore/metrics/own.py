@@ -97,7 +97,9 @@ class UserFunction:
 
 def place_of(case: Case) -> str:
     story = case.story
-    known_as = ", ".join(filter(None, [story.story_id, story.place])) or quoted(story.context)
+    known_as = ", ".join(filter(None, dict.fromkeys([story.story_id, story.place]))) or quoted(
+        story.context
+    )
     return f"the story {known_as} (prediction {quoted(case.prediction, 40)})"
 
 

@@ -89,8 +89,8 @@ def _caption(evaluation: Evaluation, title: str, systems: int, markup: _Markup) 
         parts.append(text(f"Not tested: {', '.join(untested)}."))
     if any(row.role == "human" and not row.is_tested for row in rows):
         parts.append("The human endings are scored against one reference fewer.")
-    if judge := evaluation.signature.decisive.get("entscore"):
-        parts.append(text(f"Judge: {judge['judge']}."))
+    if judge := evaluation.signature.decisive.get("entscore", {}).get("judge"):
+        parts.append(text(f"Judge: {judge}."))
     return " ".join([*parts, f"entscore comparison key: {evaluation.signature.key}."])
 
 

@@ -50,6 +50,7 @@ def _system(measured: Measured, first_order: list[int], runs: int) -> dict[str, 
             "empty": is_blank(text),
             "copied": bool(original) and words(text) == words(original),
             "cut": measured.was_cut[index],
+            "first sample; scores are of all": bool(system.samples and system.samples[index][1:]),
         }
         scores = [round(float(values[index]), 3) for values in measured.story_scores.values()]
         endings.append([text, scores, [name for name, holds in flags.items() if holds]])

@@ -30,7 +30,7 @@ def plot_evaluation(evaluation: Evaluation) -> list[Point]:
     return [
         Point(system.name, own.estimates["bleu"], own.estimates["entscore"], system.role)
         for system, own in zip(evaluation.systems, evaluation.scores, strict=True)
-        if {"bleu", "entscore"} <= own.estimates.keys()
+        if {"bleu", "entscore"} <= {m.name for m in evaluation.metrics if m.is_percentage}
     ]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import combinations
 
 import numpy as np
 
@@ -128,6 +129,12 @@ def _contenders(measured: Sequence[Measured], protocol: Protocol) -> list[Conten
 def _note_limits(
     contenders: Sequence[Contender], slices: dict[str, list[int]], options: Resampling, notes: Notes
 ) -> None:
+    for contender in contenders:
+        endings = [sorted(run.system.predictions) for run in contender.runs]
+        if any(first == second for first, second in combinations(endings, 2)):
+            notes.add(
+                f"{contender.name}: two runs have the same endings. Check the files and seeds."
+            )
     tested = sum(contender.is_tested for contender in contenders[1:])
     if options.resamples < (needed := resamples_needed(tested)):
         notes.add(

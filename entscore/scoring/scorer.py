@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -181,7 +182,9 @@ class Scorer:
         for measure, measurer in measurers.items():
             needs = {field for m in metrics if measure in m.measures for field in m.needs}
             shown = [case._replace(story=case.story.with_only(needs)) for case in own]
-            results = self._workers.gather(measurer.measure(shown, corpus, notes))
+            distinct = list(dict.fromkeys(shown))
+            found = dict(zip(distinct, measurer.measure(distinct, corpus, notes), strict=True))
+            results = self._workers.gather([found[case] for case in shown])
             rows[measure.name] = np.array([result.statistics for result in results], float)
             was_cut |= np.array([result.was_cut for result in results])
         for metric in metrics:
@@ -217,7 +220,9 @@ def _note_uneven(stories: Sequence[Story], notes: Notes) -> None:
 
 def _note_empty_and_cut(measured: Measured, notes: Notes) -> None:
     system = measured.system
-    if empty := sum(map(is_blank, system.predictions)):
+    if empty := sum(
+        map(is_blank, chain(*system.samples) if system.samples else system.predictions)
+    ):
         predictions = count_of(empty, "empty prediction")
         notes.add(f"{system.name}: {predictions} kept in the mean, scored 0 by most metrics.")
     if cut := int(measured.was_cut.sum()):

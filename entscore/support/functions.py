@@ -14,7 +14,6 @@ from entscore.errors import InputError
 from entscore.support.hashing import SHORT, digest
 
 Function = Callable[..., Any]
-_CONSTANTS = (str, bytes, int, float, type(None))
 
 
 def names_function(text: str) -> bool:
@@ -32,6 +31,9 @@ def import_function(name: str) -> Function:
         sys.path.remove(os.getcwd())
     if not callable(function):
         raise InputError(f"{name} is a {type(function).__name__}, and not a function.")
+    if getattr(function, "__name__", "<lambda>") == "<lambda>":
+        function = partial(function)
+        function.__name__ = name.rpartition(":")[2]  # type: ignore[attr-defined]
     return function
 
 
@@ -42,7 +44,7 @@ def name_of(function: Function) -> str:
 
 
 def source_hash(function: Function) -> str:
-    """Of its source, and of the numbers and strings that a partial or a closure gives it."""
+    """Of its source, and of the plain values that it is configured with."""
     return digest(_definition(function))[:SHORT]
 
 
@@ -56,7 +58,9 @@ def _definition(function: Function) -> list[object]:
     code = getattr(function, "__code__", None)
     if code is None:
         return [name_of(function)]
-    enclosed = _constants(dict(inspect.getclosurevars(function).nonlocals))
+    outer = inspect.getclosurevars(function)
+    attributes = getattr(getattr(function, "__self__", None), "__dict__", {})
+    enclosed = _constants({**outer.globals, **outer.nonlocals, **attributes})
     try:
         return [inspect.getsource(function), enclosed]
     except OSError:  # Typed at a prompt, it has no file.
@@ -64,7 +68,14 @@ def _definition(function: Function) -> list[object]:
 
 
 def _constants(values: dict[str, Any]) -> list[str]:
-    return sorted(f"{k}={v!r}" for k, v in values.items() if isinstance(v, _CONSTANTS))
+    return sorted(f"{name}={value!r}" for name, value in values.items() if _is_plain(value))
+
+
+def _is_plain(value: object) -> bool:
+    """Not a dict or a set, which is as likely to be a cache that fills as the function runs."""
+    if isinstance(value, list | tuple):
+        return all(map(_is_plain, value))
+    return isinstance(value, str | bytes | int | float | None)
 
 
 def _compiled(code: CodeType) -> list[object]:
