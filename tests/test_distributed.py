@@ -107,6 +107,16 @@ def test_train(together, recipe, cli, tmp_path):
     assert all(torch.allclose(one[name], two[name], atol=1e-4) for name in one)
 
 
+def test_train_a_rewriter(together, recipe, generators, cli, tmp_path):
+    model = {"backbone": str(generators[0]), "dropout": 0.0}
+    sections = {"data": {"limit": 7}, "steps": {"learning_rate": 1e-4}, "dev": {"stories": 3}}
+    path = recipe(rewriter={"method": "recon-cf"}, model=model, lora=None, **sections)
+    shared = together("train", path, "--output", tmp_path / "two")
+    assert shared.stdout.count("dev loss") == 1, shared.stderr
+    alone = cli("train", path, "--output", tmp_path / "one")
+    assert float(shared.stdout.split()[-1]) == pytest.approx(float(alone.out.split()[-1]), abs=1e-3)
+
+
 def test_a_workers_death_leaves_no_result(tmp_path):
     (tmp_path / "dying.py").write_text(DYING_WORKER)
     flags = ["--metrics", "bleu,copy_rate", "--per-story", tmp_path / "out.jsonl"]

@@ -12,12 +12,13 @@ def run(
     recipe: Annotated[
         str,
         typer.Argument(
-            metavar="RECIPE.toml|NAME", help="A file, or a shipped recipe such as large."
+            metavar="RECIPE.toml|NAME",
+            help="A file, or a shipped recipe such as large or sup-small.",
         ),
     ],
-    output: Annotated[Path, typer.Option(metavar="DIR", help="The folder of the judge.")],
+    output: Annotated[Path, typer.Option(metavar="DIR", help="The folder of the trained model.")],
     resume: Annotated[
-        bool, typer.Option("--resume", help="Go on from the checkpoint or the judge in DIR.")
+        bool, typer.Option("--resume", help="Go on from the checkpoint or the model in DIR.")
     ] = False,
     max_steps: Annotated[
         int | None, typer.Option(min=0, help="Stop after this many more steps, with a dev check.")
@@ -27,7 +28,7 @@ def run(
         typer.Option(metavar="D", help="cpu, cuda, cuda:N or mps. Default: a GPU if there is one."),
     ] = None,
 ) -> None:
-    """Train a judge. DIR always holds the best one so far, for --judge."""
+    """Train a judge, or a rewriter for `generate tuned`. DIR always holds the best one so far."""
     from entscore.training.run import train
     from entscore.training.shipped import find_recipe
 

@@ -1,6 +1,6 @@
 """The systems that `entscore generate` runs. Importing them loads no numerical library."""
 
-from entscore.systems import cgmh, chat, copy, delorean, educat, zero_shot
+from entscore.systems import cgmh, chat, copy, delorean, educat, tuned, zero_shot
 
 SYSTEMS = [
     copy.SYSTEM,
@@ -8,5 +8,6 @@ SYSTEMS = [
     cgmh.SYSTEM,
     educat.SYSTEM,
     delorean.SYSTEM,
+    tuned.SYSTEM,
     chat.SYSTEM,
 ]

@@ -1,55 +1,30 @@
 """What changes as training goes on, and how it is saved and restored."""
 
 import pickle
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import safetensors.torch
 import torch
 from torch import Tensor, nn
 
 from entscore.errors import InputError
-from entscore.judge.folder import CHECKPOINT, Manifest
-from entscore.judge.pairs import four_pairs
-from entscore.judge.spec import JudgeSpec
-from entscore.models.source import ModelSource
-from entscore.stories import Story
+from entscore.judge.folder import CHECKPOINT
 from entscore.support.atomic import replacing
-from entscore.support.hashing import SHORT, digest
-from entscore.training.recipe import Recipe, Steps, with_defaults
+from entscore.training.recipe import CommonSteps, with_defaults
 
 FORMAT = 1
-_MAX_GRADIENT_NORM = 1.0
+# What is stored about a run, or about its best step, as JSON.
+Record = dict[str, Any]
 
 
-def describe_run(
-    recipe: Recipe,
-    backbone: ModelSource,
-    start: JudgeSpec | None,
-    stories: Sequence[Story],
-    dev: Sequence[Story],
-) -> dict[str, Any]:
-    """The recipe, and under "fixed" all that gives a step number its meaning."""
-    settings = recipe.settings()
-    return {
-        "fixed": {
-            "backbone": backbone.version,
-            "start_from": start.manifest.weights if start and start.manifest else None,
-            "lora": settings["lora"],
-            "seed": recipe.steps.seed,
-            "stories_per_step": recipe.steps.stories_per_step,
-            "training stories": f"{len(stories)}:{_hash(stories)}",
-        },
-        "dev stories": f"{len(dev)}:{_hash(dev)}",
-        "settings": settings,
-    }
+class Kept(NamedTuple):
+    """The best model so far, in the output folder."""
 
-
-def _hash(stories: Sequence[Story]) -> str:
-    pairs = [[(p.context, p.ending, p.label) for p in four_pairs(story)] for story in stories]
-    return digest(pairs)[:SHORT]
+    weights: Path
+    training: Record
 
 
 class TrainingState:
@@ -58,20 +33,25 @@ class TrainingState:
     def __init__(
         self,
         weights: dict[str, nn.Parameter],
-        steps: Steps,
-        run: dict[str, Any],
+        steps: CommonSteps,
+        run: Record,
         scaler: torch.amp.GradScaler,
     ) -> None:
         self.run = run
         self.step = self.optimizer_age = 0
         self._weights, self._steps, self._scaler = weights, steps, scaler
-        self._average = {name: value.detach().clone() for name, value in weights.items()}
-        self._optimizer = torch.optim.AdamW(weights.values())
+        # With no averaging, the average is the weights themselves, and takes no memory or disk.
+        self._average = {
+            name: value.detach().clone() if steps.averaging else value.detach()
+            for name, value in weights.items()
+        }
+        self._optimizer = torch.optim.AdamW(weights.values(), fused=steps.fused)
 
     @torch.no_grad()
     def advance(self, learning_rate: float) -> None:
         self._scaler.unscale_(self._optimizer)
-        nn.utils.clip_grad_norm_(self._weights.values(), _MAX_GRADIENT_NORM)
+        if self._steps.max_gradient_norm:
+            nn.utils.clip_grad_norm_(self._weights.values(), self._steps.max_gradient_norm)
         for group in self._optimizer.param_groups:
             group.update(lr=learning_rate, weight_decay=self._steps.weight_decay)
         # In fp16, this skips an update whose gradients overflowed.
@@ -80,21 +60,29 @@ class TrainingState:
         self._optimizer.zero_grad()
         self.step += 1
         self.optimizer_age += 1
+        if not self._steps.averaging:
+            return
         # Early on the average forgets fast, so that it does not cling to the untrained weights.
         memory = min(self._steps.averaging, self.step / (self.step + 9))
         for name, value in self._weights.items():
             self._average[name].lerp_(value, 1 - memory)
 
     def exported(self, dtype: torch.dtype) -> dict[str, Tensor]:
-        return {name: value.to("cpu", dtype, copy=True) for name, value in self._average.items()}
+        """The average, uncopied where it can be, so good only until the next step."""
+        return {name: value.to("cpu", dtype) for name, value in self._average.items()}
 
     @contextmanager
     def holding(self, weights: dict[str, Tensor]) -> Iterator[None]:
         """Put other weights into the model for a while."""
-        own = {name: value.detach().clone() for name, value in self._weights.items()}
-        _assign(self._weights, weights)
+        differing = {
+            name: value
+            for name, value in self._weights.items()
+            if value.data_ptr() != weights[name].data_ptr()
+        }
+        own = {name: value.detach().clone() for name, value in differing.items()}
+        _assign(differing, weights)
         yield
-        _assign(self._weights, own)
+        _assign(differing, own)
 
     def save(self, folder: Path) -> None:
         saved = {
@@ -109,13 +97,13 @@ class TrainingState:
         }
         _write_checkpoint(folder / CHECKPOINT, saved)
 
-    def restore(self, folder: Path, judge: Manifest | None, tell: Callable[[str], None]) -> None:
-        """Go on from the checkpoint, or else from the judge alone with a new optimizer."""
-        if judge is None or (folder / CHECKPOINT).exists():
+    def restore(self, folder: Path, kept: Kept | None, tell: Callable[[str], None]) -> None:
+        """Go on from the checkpoint, or else from the kept model alone with a new optimizer."""
+        if kept is None or (folder / CHECKPOINT).exists():
             saved = _read_checkpoint(folder / CHECKPOINT)
         else:
-            weights = safetensors.torch.load_file(folder / judge.weights)
-            saved = {**judge.training, "weights": weights, "average": weights}
+            weights = safetensors.torch.load_file(kept.weights)
+            saved = {**kept.training, "weights": weights, "average": weights}
         changed = [k for k, v in self.run["fixed"].items() if saved["run"]["fixed"].get(k) != v]
         if changed:
             raise InputError(
@@ -124,8 +112,9 @@ class TrainingState:
             )
         if with_defaults(saved["run"]["settings"]) != self.run["settings"]:
             tell("The recipe's settings have changed since this run was saved; the new ones apply.")
-        _assign(self._weights, saved["weights"])
+        # In this order, because the two may share their memory.
         _assign(self._average, saved["average"])
+        _assign(self._weights, saved["weights"])
         self.step, self.optimizer_age = saved["step"], saved.get("optimizer_age", 0)
         if "optimizer" in saved:
             self._optimizer.load_state_dict(saved["optimizer"])
@@ -149,7 +138,7 @@ def _read_checkpoint(path: Path) -> dict[str, Any]:
     try:
         saved: dict[str, Any] = torch.load(path, map_location="cpu", weights_only=True)
     except (OSError, RuntimeError, EOFError, KeyError, pickle.UnpicklingError) as error:
-        raise InputError(f"{path}: damaged. Delete it to go on from the saved judge.") from error
+        raise InputError(f"{path}: damaged. Delete it to go on from the saved model.") from error
     if saved.get("format") != FORMAT:
         raise InputError(f"{path}: the checkpoint's format is not known. Upgrade entscore.")
     return saved

@@ -7,12 +7,12 @@ from entscore.errors import InputError
 from entscore.io import downloads
 from entscore.io.data import read_stories
 from entscore.io.formats.raw import Text, read_bytes
-from entscore.judge.pairs import check_complete, contradicts_itself
+from entscore.judge.pairs import contradicts_itself
 from entscore.stories import Story
 from entscore.support.hashing import digest
 from entscore.support.notes import Notes
 from entscore.support.text import count_of, fingerprint, split_sentences
-from entscore.training.recipe import DataSection
+from entscore.training.recipe import AnyRecipe
 
 _HASH_LIST = ".sha256"
 
@@ -25,15 +25,16 @@ def premise_hash(story: Story) -> str:
 
 
 def load_corpus(
-    data: DataSection, folder: Path, notes: Notes, tell: Callable[[str], None]
+    recipe: AnyRecipe, folder: Path, notes: Notes, tell: Callable[[str], None]
 ) -> tuple[list[Story], list[Story]]:
     """The usable training stories, and the dev stories. Paths are relative to `folder`."""
+    data = recipe.data
 
     def place(name: str) -> str:
         return name if name in downloads.FILES else str(folder / Path(name).expanduser())
 
     stories, dev = read_stories(place(data.train), notes), read_stories(place(data.dev), notes)
-    check_complete([*stories, *dev])
+    recipe.check_stories([*stories, *dev])
     held_out = {premise for name in data.held_out for premise in _premises(place(name), notes)}
     unseen = [story for story in stories if premise_hash(story) not in held_out]
     usable = [story for story in unseen if not (data.drop_unchanged and contradicts_itself(story))]

@@ -1,13 +1,17 @@
 """Where a run trains, and in which arithmetic."""
 
 import platform
+from collections.abc import Callable
+from typing import Any
 
+import numpy as np
 import torch
 from accelerate import Accelerator
-from accelerate.utils import InitProcessGroupKwargs
+from accelerate.utils import InitProcessGroupKwargs, gather_object
 
 from entscore.errors import InputError
 from entscore.models.loading import choose_device
+from entscore.stats.arrays import Floats
 from entscore.support.notes import Notes
 from entscore.support.spelling import option
 from entscore.support.workers import PATIENCE
@@ -32,12 +36,18 @@ class Hardware:
         self.device: torch.device = named if named and not is_shared else self.accelerator.device
         # A scaler that is off passes every call through.
         self.scaler = self.accelerator.scaler or torch.amp.GradScaler("cpu", enabled=False)
+        self.is_writer: bool = self.accelerator.is_main_process
         self._notes = notes
         if self.accelerator.mixed_precision != "no" and not self.accelerator.native_amp:
             notes.add(
                 f"Mixed precision in {self.accelerator.mixed_precision} is not available on "
                 f"{self.device.type}, so training runs in fp32."
             )
+
+    def share_out(self, measure: Callable[[Any], Floats], items: list[Any]) -> Floats:
+        """A number for each item. Every process measures a part, and gets them all."""
+        with self.accelerator.split_between_processes(items) as share:
+            return np.array(gather_object(measure(share).tolist())[: len(items)])
 
     def allows_int8(self) -> bool:
         """If not, a note says why."""

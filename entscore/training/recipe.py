@@ -1,12 +1,16 @@
 """A training recipe, read from TOML."""
 
 import tomllib
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from entscore.errors import InputError, describe_faults
+from entscore.judge.pairs import check_complete
+from entscore.stories import Story
+from entscore.training.methods import METHODS, check_fields
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(ge=1)]
@@ -16,12 +20,15 @@ class _Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
 
 
-class Model(_Section):
+class CommonModel(_Section):
     backbone: str
     revision: str | None = None
-    start_from: str | None = None
     max_tokens: Annotated[int, Field(ge=8)] = 128
     dropout: Share = 0.0
+
+
+class Model(CommonModel):
+    start_from: str | None = None
 
 
 class Lora(_Section):
@@ -54,27 +61,51 @@ class Distillation(_Section):
     weight: Share = 0.5
 
 
-class Steps(_Section):
+class CommonSteps(_Section):
+    # These three go with the kind of model, and are no keys of a recipe.
+    decays: ClassVar[bool]
+    max_gradient_norm: ClassVar[float | None]
+    fused: ClassVar[bool | None]
+
     seed: Annotated[int, Field(ge=0)] = 0
     epochs: Count = 1
     stories_per_step: Count = 4
     learning_rate: Annotated[float, Field(gt=0)] = 2e-4
     warmup: Annotated[int, Field(ge=0)] = 0
     weight_decay: Share = 0.0
-    ranking_weight: Annotated[float, Field(ge=0)] = 0.0
     averaging: Annotated[float, Field(ge=0, lt=1)] = 0.0
-    int8: bool = False
     checkpoint_every: Count = 10
 
 
-class Dev(_Section):
+class Steps(CommonSteps):
+    decays = True
+    max_gradient_norm = 1.0
+    fused = None
+
+    ranking_weight: Annotated[float, Field(ge=0)] = 0.0
+    int8: bool = False
+
+
+class CommonDev(_Section):
     every: Count | None = None
     stories: Count | None = None
+
+
+class Dev(CommonDev):
     select_by: Literal["f1", "accuracy", "auc"] = "f1"
     calibrate: bool = False
 
 
-class Recipe(_Section):
+class CommonRecipe(_Section):
+    def settings(self) -> dict[str, Any]:
+        """All but where the backbone, the starting judge and the stories are kept."""
+        places = {"backbone", "revision", "start_from"}
+        return self.model_dump(exclude={"data": True, "model": places})
+
+
+class Recipe(CommonRecipe):
+    """A judge's."""
+
     model: Model
     data: DataSection
     lora: Lora | None = None
@@ -83,30 +114,82 @@ class Recipe(_Section):
     steps: Steps = Steps()
     dev: Dev = Dev()
 
-    def settings(self) -> dict[str, Any]:
-        """All but where the backbone, the starting judge and the stories are kept."""
-        places = {"backbone", "revision", "start_from"}
-        return self.model_dump(exclude={"data": True, "model": places})
+    def check_stories(self, stories: Sequence[Story]) -> None:
+        check_complete(stories)
+
+
+class RewriterSection(_Section):
+    method: str
+
+    @field_validator("method")
+    @classmethod
+    def _is_known(cls, method: str) -> str:
+        if method not in METHODS:
+            raise ValueError(f"choose from {', '.join(METHODS)}")
+        return method
+
+
+class RewriterModel(CommonModel):
+    dropout: Share = 0.1
+
+
+class RewriterData(DataSection):
+    drop_unchanged: bool = False
+
+
+class RewriterSteps(CommonSteps):
+    decays = False
+    max_gradient_norm = None
+    # With every weight trained on two stories, the plain optimizer is a large part of a step.
+    fused = True
+
+    stories_per_step: Count = 2
+    learning_rate: Annotated[float, Field(gt=0)] = 1e-5
+    checkpoint_every: Count = 200
+
+
+class RewriterRecipe(CommonRecipe):
+    rewriter: RewriterSection
+    model: RewriterModel
+    data: RewriterData
+    steps: RewriterSteps = RewriterSteps()
+    dev: CommonDev = CommonDev()
+
+    def check_stories(self, stories: Sequence[Story]) -> None:
+        check_fields(self.rewriter.method, stories)
+        for story in stories if self.data.drop_unchanged else ():
+            if not story.references:
+                raise InputError(f"{story.place}: no edited ending for data.drop_unchanged.")
+
+
+AnyRecipe = Recipe | RewriterRecipe
+
+
+def _validate(fields: dict[str, Any]) -> AnyRecipe:
+    if "rewriter" in fields:
+        return RewriterRecipe.model_validate(fields)
+    return Recipe.model_validate(fields)
 
 
 def with_defaults(settings: dict[str, Any]) -> dict[str, Any]:
     """A saved run's settings, with the keys that it did not yet know at their defaults."""
-    usual = Recipe(model=Model(backbone=""), data=DataSection(train="", dev="")).settings()
+    kind = {name: settings[name] for name in settings.keys() & {"rewriter"}}
+    usual = _validate({**kind, "model": {"backbone": ""}, "data": {"train": "", "dev": ""}})
     return {
         name: {**section, **settings.get(name, {})} if section else settings.get(name)
-        for name, section in usual.items()
+        for name, section in usual.settings().items()
     }
 
 
-def read_recipe(path: Path) -> Recipe:
+def read_recipe(path: Path) -> AnyRecipe:
     try:
-        recipe = Recipe.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        recipe = _validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
     except OSError as error:
         raise InputError(f"{path}: cannot read the recipe: {error.strerror}.") from error
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{path}: not TOML in UTF-8: {error}.") from error
     except ValidationError as error:
         raise InputError(f"{path}: {describe_faults(error)}.") from error
-    if recipe.steps.int8 and recipe.lora is None:
+    if isinstance(recipe, Recipe) and recipe.steps.int8 and recipe.lora is None:
         raise InputError(f"{path}: steps.int8 is for frozen weights. Add [lora] or remove it.")
     return recipe

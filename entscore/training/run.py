@@ -1,9 +1,10 @@
-"""From a recipe's file to a judge's folder."""
+"""From a recipe's file to the folder of a judge or a rewriter."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from entscore.errors import InputError
 from entscore.judge.folder import CHECKPOINT, MANIFEST
@@ -13,9 +14,13 @@ from entscore.settings import Settings
 from entscore.stories import Story
 from entscore.support.atomic import check_writable, make_folder, sole_writer, write_json_lines
 from entscore.support.notes import Notes
+from entscore.training import rewriter_folder
 from entscore.training.corpus import load_corpus
-from entscore.training.recipe import Distillation, Model, read_recipe
+from entscore.training.recipe import AnyRecipe, CommonModel, Distillation, Recipe, read_recipe
 from entscore.training.teacher import Teacher
+
+if TYPE_CHECKING:
+    from entscore.training.trainee import Site, Trainee
 
 RESERVED = "reserved.jsonl"
 _LOCK = ".train.lock"
@@ -30,40 +35,59 @@ def train(
     notes: Notes,
     tell: Callable[[str], None],
 ) -> str:
-    """Returns a line about the best judge, in the process that wrote it."""
+    """Returns a line about the best model, in the process that wrote it."""
     is_writer = os.environ.get("RANK", "0") == "0"
     tell = tell if is_writer else lambda message: None
     recipe, folder = read_recipe(recipe_path), recipe_path.parent
-    stories, dev = load_corpus(recipe.data, folder, notes, tell)
-    with _claim(output, resume, is_writer):
+    stories, dev = load_corpus(recipe, folder, notes, tell)
+    best_file = MANIFEST if isinstance(recipe, Recipe) else rewriter_folder.WEIGHTS
+    with _claim(output, best_file, resume, is_writer):
         backbone = _backbone(recipe.model, recipe_path)
-        start = _starting_judge(recipe.model.start_from, folder, output)
 
         from entscore.training.hardware import Hardware
         from entscore.training.schedule import reserve_last
-        from entscore.training.trainer import Materials, Trainer, show_figures
+        from entscore.training.trainee import Site
+        from entscore.training.trainer import Trainer
 
         stories, reserved = reserve_last(stories, recipe.data.reserve or 0, recipe.steps.seed)
-        hardware, teacher = Hardware(device, notes), None
-        if recipe.teacher:
-            teacher = _teacher(recipe.teacher, folder, output, str(hardware.device), notes)
-        materials = Materials(backbone, start, teacher, stories, dev)
-        trainer = Trainer(recipe, materials, hardware, output, notes, tell)
+        site = Site(Hardware(device, notes), output, notes, tell)
+        trainee = _trainee(recipe, folder, backbone, stories, dev, site)
+        trainer = Trainer(recipe, trainee, stories, dev, site)
         # Only now is it known that a resumed run reserves the stories that it began with.
         if reserved and is_writer:
             write_json_lines(output / RESERVED, map(_as_row, reserved))
             tell(f"Reserved {len(reserved):,} of the stories, in {output / RESERVED}.")
-        best = trainer.run(max_steps).training
-    summary = f"step {best['step']:,} of {best['total_steps']:,}, dev {show_figures(best['dev'])}"
+        best = trainer.run(max_steps)
+    summary = f"step {best['step']:,} of {best['total_steps']:,}, dev {trainee.show(best['dev'])}"
     return f"{output}: {summary}" if is_writer else ""
 
 
+def _trainee(
+    recipe: AnyRecipe,
+    folder: Path,
+    backbone: ModelSource,
+    stories: Sequence[Story],
+    dev: Sequence[Story],
+    site: "Site",
+) -> "Trainee":
+    if not isinstance(recipe, Recipe):
+        from entscore.training.rewriter_trainee import RewriterTrainee
+
+        rewriter_folder.check_output(site.output, backbone)
+        return RewriterTrainee(recipe, backbone, [*stories, *dev], site)
+    from entscore.training.judge_trainee import JudgeTrainee, Materials
+
+    start = _starting_judge(recipe.model.start_from, folder, site.output)
+    teacher = _teacher(recipe.teacher, folder, site) if recipe.teacher else None
+    return JudgeTrainee(recipe, Materials(backbone, start, teacher, stories), site)
+
+
 @contextmanager
-def _claim(output: Path, resume: bool, is_writer: bool) -> Iterator[None]:
+def _claim(output: Path, best_file: str, resume: bool, is_writer: bool) -> Iterator[None]:
     make_folder(output)
-    check_writable(output / MANIFEST)
+    check_writable(output / best_file)
     with sole_writer(output, output / _LOCK) if is_writer else nullcontext():
-        if not resume and any((output / name).exists() for name in (MANIFEST, CHECKPOINT)):
+        if not resume and any((output / name).exists() for name in (best_file, CHECKPOINT)):
             raise InputError(
                 f"{output} already holds a run. Add --resume, or choose another folder."
             )
@@ -80,7 +104,7 @@ def _locate(name: str, folder: Path) -> str:
     return str(folder / name) if (folder / name).is_dir() else name
 
 
-def _backbone(section: Model, recipe_path: Path) -> ModelSource:
+def _backbone(section: CommonModel, recipe_path: Path) -> ModelSource:
     name = _locate(section.backbone, recipe_path.parent)
     backbone = find_model(name, section.revision)
     if section.revision and not backbone.revision:
@@ -90,14 +114,12 @@ def _backbone(section: Model, recipe_path: Path) -> ModelSource:
     return backbone
 
 
-def _teacher(
-    section: Distillation, folder: Path, output: Path, device: str, notes: Notes
-) -> Teacher:
-    name = _locate(section.judge, folder)
+def _teacher(section: Distillation, folder: Path, site: "Site") -> Teacher:
+    name, output, device = _locate(section.judge, folder), site.output, str(site.hardware.device)
     taught_from = find_judge(name).folder
     if taught_from and taught_from.samefile(output):
         raise InputError(f"{output} is the teacher, which training would replace. Copy it first.")
-    return Teacher(Settings(judge=name, device=device), section.weight, notes)
+    return Teacher(Settings(judge=name, device=device), section.weight, site.notes)
 
 
 def _starting_judge(name: str | None, folder: Path, output: Path) -> JudgeSpec | None:

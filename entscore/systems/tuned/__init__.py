@@ -1,0 +1,51 @@
+"""A GPT-2 that `entscore train` taught to write endings: SUP, FT or Recon+CF (Qin et al. 2019)."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from entscore.errors import InputError
+from entscore.models.source import ModelSource, find_model
+from entscore.stories import Story
+from entscore.support.spelling import option
+from entscore.systems.common import CANDIDATES, LM, WIDTH, describe_model
+from entscore.systems.output import Output
+from entscore.systems.record import Plan, Rewriter
+from entscore.training.methods import METHODS
+from entscore.training.rewriter_folder import read_tuning
+
+
+def _model(plan: Plan) -> ModelSource:
+    if not plan.options["lm"]:
+        raise InputError(
+            f"tuned needs {option('lm')}: a folder that `entscore train` wrote, from a recipe "
+            "such as sup-small."
+        )
+    return find_model(plan.options["lm"])
+
+
+def _rewrite(stories: Sequence[Story], plan: Plan) -> Iterator[Output]:
+    from entscore.systems.tuned.sampler import TunedSampler
+
+    sampler = TunedSampler(_model(plan), plan.settings)
+    return sampler.rewrite(stories, plan.seed, plan.options["candidates"], plan.options["width"])
+
+
+def _describe(plan: Plan) -> dict[str, Any]:
+    return {
+        "method": read_tuning(_model(plan)).method,
+        "seed": plan.seed,
+        "candidates": plan.options["candidates"],
+        "precision": plan.settings.precision,
+        "lm": describe_model(plan.options["lm"]),
+    }
+
+
+SYSTEM = Rewriter(
+    "tuned",
+    _rewrite,
+    needs=lambda plan: METHODS[read_tuning(_model(plan)).method].prompted_with,
+    options=[replace(LM, default=None), CANDIDATES, WIDTH],
+    describe=_describe,
+    runs_model=lambda plan: True,
+)
