@@ -181,6 +181,11 @@ def with_defaults(settings: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def locate(name: str, folder: Path) -> str:
+    """A folder beside the recipe comes before a model of the same name."""
+    return str(folder / name) if (folder / name).is_dir() else name
+
+
 def read_recipe(path: Path) -> AnyRecipe:
     try:
         recipe = _validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))

@@ -1,26 +1,24 @@
 """From a recipe's file to the folder of a judge or a rewriter."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from entscore.errors import InputError
 from entscore.judge.folder import CHECKPOINT, MANIFEST
-from entscore.judge.spec import JudgeSpec, find_judge
 from entscore.models.source import ModelSource, find_model
-from entscore.settings import Settings
 from entscore.stories import Story
 from entscore.support.atomic import check_writable, make_folder, sole_writer, write_json_lines
 from entscore.support.notes import Notes
 from entscore.training import rewriter_folder
 from entscore.training.corpus import load_corpus
-from entscore.training.recipe import AnyRecipe, CommonModel, Distillation, Recipe, read_recipe
-from entscore.training.teacher import Teacher
-
-if TYPE_CHECKING:
-    from entscore.training.trainee import Site, Trainee
+from entscore.training.recipe import (
+    CommonModel,
+    Recipe,
+    locate,
+    read_recipe,
+)
 
 RESERVED = "reserved.jsonl"
 _LOCK = ".train.lock"
@@ -44,6 +42,8 @@ def train(
     with _claim(output, best_file, resume, is_writer):
         backbone = _backbone(recipe.model, recipe_path)
 
+        # Before the processes join: a part of torch imported later would keep their group open.
+        from entscore.training.assembly import assemble
         from entscore.training.hardware import Hardware
         from entscore.training.schedule import reserve_last
         from entscore.training.trainee import Site
@@ -51,7 +51,7 @@ def train(
 
         stories, reserved = reserve_last(stories, recipe.data.reserve or 0, recipe.steps.seed)
         site = Site(Hardware(device, notes), output, notes, tell)
-        trainee = _trainee(recipe, folder, backbone, stories, dev, site)
+        trainee = assemble(recipe, folder, backbone, stories, dev, site)
         trainer = Trainer(recipe, trainee, stories, dev, site)
         # Only now is it known that a resumed run reserves the stories that it began with.
         if reserved and is_writer:
@@ -60,26 +60,6 @@ def train(
         best = trainer.run(max_steps)
     summary = f"step {best['step']:,} of {best['total_steps']:,}, dev {trainee.show(best['dev'])}"
     return f"{output}: {summary}" if is_writer else ""
-
-
-def _trainee(
-    recipe: AnyRecipe,
-    folder: Path,
-    backbone: ModelSource,
-    stories: Sequence[Story],
-    dev: Sequence[Story],
-    site: "Site",
-) -> "Trainee":
-    if not isinstance(recipe, Recipe):
-        from entscore.training.rewriter_trainee import RewriterTrainee
-
-        rewriter_folder.check_output(site.output, backbone)
-        return RewriterTrainee(recipe, backbone, [*stories, *dev], site)
-    from entscore.training.judge_trainee import JudgeTrainee, Materials
-
-    start = _starting_judge(recipe.model.start_from, folder, site.output)
-    teacher = _teacher(recipe.teacher, folder, site) if recipe.teacher else None
-    return JudgeTrainee(recipe, Materials(backbone, start, teacher, stories), site)
 
 
 @contextmanager
@@ -99,40 +79,11 @@ def _as_row(story: Story) -> dict[str, object]:
     return {field: getattr(story, field) for field in fields}
 
 
-def _locate(name: str, folder: Path) -> str:
-    """A folder beside the recipe comes before a model of the same name."""
-    return str(folder / name) if (folder / name).is_dir() else name
-
-
 def _backbone(section: CommonModel, recipe_path: Path) -> ModelSource:
-    name = _locate(section.backbone, recipe_path.parent)
+    name = locate(section.backbone, recipe_path.parent)
     backbone = find_model(name, section.revision)
     if section.revision and not backbone.revision:
         raise InputError(
             f"{recipe_path}: model.revision is for hub models, and {name} is a folder."
         )
     return backbone
-
-
-def _teacher(section: Distillation, folder: Path, site: "Site") -> Teacher:
-    name, output, device = _locate(section.judge, folder), site.output, str(site.hardware.device)
-    taught_from = find_judge(name).folder
-    if taught_from and taught_from.samefile(output):
-        raise InputError(f"{output} is the teacher, which training would replace. Copy it first.")
-    return Teacher(Settings(judge=name, device=device), section.weight, site.notes)
-
-
-def _starting_judge(name: str | None, folder: Path, output: Path) -> JudgeSpec | None:
-    if name is None:
-        return None
-    judge = find_judge(_locate(name, folder))
-    if judge.folder is None:
-        raise InputError(
-            f"model.start_from: {name} has no {MANIFEST}, so `entscore train` did not write it. "
-            "Give a plain model as model.backbone."
-        )
-    if judge.folder.samefile(output):
-        raise InputError(
-            f"{output} is model.start_from, which training would replace. Choose another output."
-        )
-    return judge
