@@ -24,6 +24,7 @@ class Round(NamedTuple):
     large: float
     authors: float
     base: float
+    xl: float
     large_rate: float
     matrix_rate: float
 
@@ -71,13 +72,16 @@ def gigaflops_a_story(metric: Entailment, some: Sequence[Story]) -> float:
 
 
 def judge() -> Iterator[Result]:
-    large, base = (Entailment(Settings(device="cpu", judge=name)) for name in ("large", "base"))
+    large, base, xl = (
+        Entailment(Settings(device="cpu", judge=name)) for name in ("large", "base", "xl")
+    )
     theirs, every = authors_way(large), stories(_ROUNDS * _STORIES_A_ROUND)
 
     def measure(some: Sequence[Story]) -> Round:
         authors = 1 / seconds(lambda: theirs(some[0]))
         ours, peak = speed(large, some), matrix_rate()
-        return Round(ours, authors, speed(base, some), ours * gigaflops_a_story(large, some), peak)
+        rate = ours * gigaflops_a_story(large, some)
+        return Round(ours, authors, speed(base, some), speed(xl, some), rate, peak)
 
     measure(every[:16])
     rounds = [measure(every[start::_ROUNDS])._asdict() for start in range(_ROUNDS)]
@@ -85,6 +89,7 @@ def judge() -> Iterator[Result]:
         ("EntScore against the authors' way", "large", "authors", "{:.1f}x", "25x", "stories/s"),
         ("EntScore, of the matrix rate", "large_rate", "matrix_rate", "{:.0%}", "85%", "GFLOP/s"),
         ("The base judge against the large", "base", "large", "{:.2f}x", "3x", "stories/s"),
+        ("The xl judge against the large", "xl", "large", "{:.2f}x", "0.8x", "stories/s"),
     ]:
         figure, rates = compare([r[ours] for r in rounds], [r[other] for r in rounds], style)
         yield Result(work, figure, target, f"{rates} {unit}")
