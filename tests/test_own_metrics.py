@@ -80,7 +80,7 @@ def test_a_function_is_asked_once_for_each_ending(rows):
 
 
 def test_a_column_may_share_a_built_in_name(rows, save, cli):
-    path = save([{**row, "entscore": 0.5} for row in rows])
+    path = save([{**row, "EntScore": 0.5} for row in rows])
     flags = ["--metrics", "bleu", "--scores", "entscore", "--format", "latex", "--compact"]
     assert "0.50" in cli("eval", path, *flags).out
     assert cli("eval", path, *flags[2:]).is_refusal("already in use")

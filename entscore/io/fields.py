@@ -100,7 +100,9 @@ class Fields:
         """The scores in some columns, each named as it is or by a dotted path."""
         numbers = []
         for name in names:
-            value = self.row.values[name] if name in self.row.values else self._follow(name)
+            alike = (column for column in self.row.values if simplify(column) == simplify(name))
+            column = name if name in self.row.values else next(alike, None)
+            value = self._follow(name) if column is None else self.row.values[column]
             if (number := as_number(int(value) if isinstance(value, bool) else value)) is None:
                 raise self.error(f"the score {quoted(name)} is {quoted(value)}. Give a number.")
             numbers.append(number)
