@@ -332,7 +332,7 @@ def test_set():
         ("t5-base_w13.jsonl", []),
         ("t5-large_w1.jsonl", []),
         ("t5-large_w20.jsonl", []),
-        ("t5-large_w20.csv", ["rows were merged"]),
+        ("t5-large_w20.csv", ["rows were merged", "hold stories of their own"]),
         ("delorean_first66.jsonl", []),
         ("gpt2-medium_first1800.txt", ["a stop mid-sentence", "special tokens", "garbled"]),
     ],

@@ -24,7 +24,9 @@ pytestmark = pytest.mark.real_models
 @pytest.mark.parametrize("name", ["large-v1", "base-v1", "xl-v1", "base-v2"])
 def test_a_shipped_judge_is_its_adapter_run_by_peft(name, rows):
     spec, lists = find_judge(name), as_lists(rows[:3])
-    model = transformers.AutoModelForSequenceClassification.from_pretrained(spec.model.folder)
+    model = transformers.AutoModelForSequenceClassification.from_pretrained(
+        spec.model.folder, dtype=torch.float32
+    )
     tokenizer = transformers.AutoTokenizer.from_pretrained(spec.model.folder)
     stored = load_file(spec.folder / spec.manifest.weights)
     weights = {key.removeprefix("model."): v for key, v in stored.items() if key != "line"}
