@@ -1,9 +1,18 @@
 """Batches by token budget."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 # Padding would reach these models' results, through a convolution, a pooling or the last token.
 UNPADDABLE = {"convbert", "fnet", "funnel", "mobilebert", "xlnet"}
+
+
+class Run(NamedTuple):
+    """Neighbouring sequences of equal length, and how many queries and keys each has."""
+
+    sequences: int
+    queries: int
+    keys: int
 
 
 def batches(lengths: Sequence[int], budget: int) -> Iterator[list[int]]:

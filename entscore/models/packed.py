@@ -3,7 +3,7 @@
 Sequences lie end to end in one matrix. Only attention needs to know where each begins.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import accumulate, chain, groupby
 from typing import Any, NamedTuple
 
@@ -14,7 +14,7 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers.activations import GELUActivation
 
 from entscore.models import relative
-from entscore.models.batching import UNPADDABLE
+from entscore.models.batching import UNPADDABLE, Run
 
 _PACKABLE = {"bert", "roberta", "xlm-roberta"}
 
@@ -132,28 +132,30 @@ def _run_block(
     """`rows` are the only tokens to compute. `distances` are DeBERTa's relative positions."""
     attention = block.attention.self
     asking = hidden[rows] if rows else hidden
-    if distances is None:
-        to_query, to_key, to_value = attention.query, attention.key, attention.value
-        attend: Any = scaled_dot_product_attention
-    else:
-        to_query, to_key, to_value = attention.query_proj, attention.key_proj, attention.value_proj
-        attend = relative.RelativeAttention(attention, distances)
     # Neighbours of equal length share one attention call.
-    runs = [(length, len(list(run))) for length, run in groupby(lengths)]
-    sizes = [length * count for length, count in runs]
-    counts = [count for _, count in runs]
+    runs = [Run(len(list(run)), 1 if rows else length, length) for length, run in groupby(lengths)]
+    biases: Iterable[Tensor | None] = [None] * len(runs)
+    if distances is None:
+        queries, keys = attention.query(asking), attention.key(hidden)
+        values, scale = attention.value(hidden), None
+    else:
+        queries, keys = attention.query_proj(asking), attention.key_proj(hidden)
+        values, scale = attention.value_proj(hidden), relative.scale_of(attention)
+        biases = relative.position_scores(attention, distances, queries, keys, runs)
+    sizes = [run.sequences * run.keys for run in runs]
     head_shape = (attention.num_attention_heads, attention.attention_head_size)
+    dropout = attention.dropout.p if attention.training else 0.0
     mixed = []
-    for count, *parts in zip(
-        counts,
-        to_query(asking).split(counts if rows else sizes),
-        to_key(hidden).split(sizes),
-        to_value(hidden).split(sizes),
+    for run, bias, *parts in zip(
+        runs,
+        biases,
+        queries.split([run.sequences * run.queries for run in runs]),
+        keys.split(sizes),
+        values.split(sizes),
         strict=True,
     ):
-        query, key, value = (part.view(count, -1, *head_shape).transpose(1, 2) for part in parts)
-        dropout = attention.dropout.p if attention.training else 0.0
-        heads = attend(query, key, value, dropout_p=dropout)
+        query, key, value = (p.view(run.sequences, -1, *head_shape).transpose(1, 2) for p in parts)
+        heads = scaled_dot_product_attention(query, key, value, bias, dropout, scale=scale)
         mixed.append(heads.transpose(1, 2).reshape(-1, attention.all_head_size))
     attended = block.attention.output(torch.cat(mixed), asking)
     return block.output(_widen(block.intermediate, attended), attended)

@@ -3,11 +3,13 @@
 transformers projects all 512 in every block. Sequences of L tokens need 2L - 1.
 """
 
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.functional import scaled_dot_product_attention
+
+from entscore.models.batching import Run
 
 
 def is_supported(config: Any) -> bool:
@@ -30,27 +32,41 @@ def embed_distances(encoder: Any, longest: int) -> Tensor:
     return table[(ascending + len(table) // 2).clamp(0, len(table) - 1)]
 
 
-class RelativeAttention:
-    """One block's attention: content to content, content to position, and position to content."""
+def scale_of(attention: Any) -> float:
+    """A score is a sum of three terms, where BERT's has one."""
+    return float(3 * attention.attention_head_size) ** -0.5
 
-    def __init__(self, attention: Any, distances: Tensor) -> None:
-        self._scale = (3 * attention.attention_head_size) ** -0.5
-        rows = attention.pos_dropout(distances)
-        shape = (len(rows), attention.num_attention_heads, -1)
-        self._keys, self._queries = (
-            (project(rows) * self._scale).view(shape).permute(1, 2, 0)
-            for project in (attention.key_proj, attention.query_proj)
+
+def position_scores(
+    attention: Any, distances: Tensor, queries: Tensor, keys: Tensor, runs: Sequence[Run]
+) -> Iterator[Tensor]:
+    """Content to position plus position to content, as (sequences, heads, queries, keys) by run."""
+    heads, middle = attention.num_attention_heads, len(distances) // 2
+
+    def by_head(rows: Tensor) -> Tensor:
+        return rows.view(len(rows), heads, -1).transpose(0, 1)
+
+    def diagonals(scores: Tensor, run: Run, tokens: int, others: int) -> Tensor:
+        """A view in which each token's window of distances begins one before the last one's."""
+        # The gradient of a strided view would be as large as the whole batch.
+        scores = scores.contiguous() if scores.requires_grad else scores
+        of_head, width, _ = scores.stride()
+        return scores.as_strided(
+            (run.sequences, heads, tokens, others),
+            (tokens * width, of_head, width - 1, 1),
+            scores.storage_offset() + middle,
         )
 
-    def __call__(self, query: Tensor, key: Tensor, value: Tensor, dropout_p: float) -> Tensor:
-        """Each is (sequences, heads, tokens, size). The queries are a sequence's first tokens."""
-        count, heads, length, _ = key.shape
-        asked, middle = query.shape[2], self._keys.shape[2] // 2
-        window = slice(middle - length + 1, middle + asked)
-        places = torch.arange(length, device=key.device)
-        index = (places[:asked, None] - places + length - 1).expand(count, heads, -1, -1)
-        bias = (query @ self._keys[..., window]).gather(3, index)
-        bias = bias + (key @ self._queries[..., window]).mT.gather(2, index)
-        return scaled_dot_product_attention(
-            query, key, value, attn_mask=bias, dropout_p=dropout_p, scale=self._scale
+    rows, scale = attention.pos_dropout(distances), scale_of(attention)
+    of_queries = by_head(queries) @ by_head(attention.key_proj(rows.flip(0)) * scale).mT
+    of_keys = by_head(keys) @ by_head(attention.query_proj(rows) * scale).mT
+    for run, to_position, to_content in zip(
+        runs,
+        of_queries.split([run.sequences * run.queries for run in runs], 1),
+        of_keys.split([run.sequences * run.keys for run in runs], 1),
+        strict=True,
+    ):
+        yield (
+            diagonals(to_position, run, run.queries, run.keys)
+            + diagonals(to_content, run, run.keys, run.queries).mT
         )
