@@ -10,8 +10,8 @@ from entscore.errors import InputError
 from entscore.support.spelling import option
 from entscore.support.text import quoted
 
-DEFAULT_BATCH_TOKENS = 2048
-PRECISIONS = ("fp32", "bf16", "fp16")
+CPU_BATCH_TOKENS, GPU_BATCH_TOKENS = 2048, 8192
+PRECISIONS = ("fp32", "bf16", "fp16", "int8")
 MODEL_OPTIONS = ("device", "precision", "batch_tokens")
 
 
@@ -37,7 +37,7 @@ class Settings:
     rescale: bool = False
     device: str | None = None
     precision: str = "fp32"
-    batch_tokens: int = DEFAULT_BATCH_TOKENS
+    batch_tokens: int | None = None
     cache: bool = True
 
     def __post_init__(self) -> None:
@@ -45,7 +45,8 @@ class Settings:
         check_choice(
             option("bertscore_references"), self.bertscore_references or "mean", ("mean", "max")
         )
-        check_count(option("batch_tokens"), self.batch_tokens)
+        if self.batch_tokens is not None:
+            check_count(option("batch_tokens"), self.batch_tokens)
         if self.bertscore_layer is not None:
             check_count(option("bertscore_layer"), self.bertscore_layer, 0)
         if self.device is not None and not re.fullmatch(
@@ -55,11 +56,29 @@ class Settings:
                 f"{option('device')} must be auto, cpu, cuda, cuda:N or mps, not {self.device}."
             )
 
+    @property
+    def float_format(self) -> str:
+        """int8 is for the judge alone. Every other model then stays in fp32."""
+        return "fp32" if self.precision == "int8" else self.precision
+
+    def batch_budget(self, device_type: str) -> int:
+        return self.batch_tokens or (CPU_BATCH_TOKENS if device_type == "cpu" else GPU_BATCH_TOKENS)
+
+    def refuse_int8(self) -> None:
+        """For a run that loads no judge."""
+        if self.precision == "int8":
+            raise InputError(
+                f"{option('precision', 'int8')} applies to the judge's model, and this run loads "
+                "none. Other models take fp32, bf16 or fp16."
+            )
+
     def refuse_unused(
         self, used: Collection[str], readers: Callable[[str], list[str]] = lambda name: []
     ) -> None:
         """An option is applied or refused, never ignored. `readers` names what would apply it."""
         harmless = {"cache", *["device"] * (self.device in ("auto", "cpu"))}
+        # Release 0.1.0 took this size, its default, in any run.
+        harmless.update(["batch_tokens"] * (self.batch_tokens == CPU_BATCH_TOKENS))
         for field in fields(self):
             if getattr(self, field.name) != field.default and field.name not in {*used, *harmless}:
                 models = " and ".join(readers(field.name)) or "models"

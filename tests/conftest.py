@@ -80,6 +80,11 @@ def bert(tiny, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def bart(tiny, judge, tmp_path_factory):
+    return tiny.bart(tmp_path_factory.mktemp("bart"), judge)
+
+
+@pytest.fixture(scope="session")
 def generators(tiny, tmp_path_factory):
     folder = tmp_path_factory.mktemp("models")
     return tiny.gpt2(folder / "lm"), tiny.roberta(folder / "mlm", "RobertaForMaskedLM")

@@ -18,27 +18,6 @@ from entscore.support.notes import Notes
 BART_METRICS = ["bartscore", "delta_m1", "delta_m2"]
 
 
-@pytest.fixture(scope="module")
-def bart(judge, tmp_path_factory):
-    folder, tokenizer = (
-        tmp_path_factory.mktemp("bart"),
-        transformers.AutoTokenizer.from_pretrained(judge),
-    )
-    shape = {"layers": 2, "attention_heads": 2, "ffn_dim": 32}
-    sides = {
-        f"{side}_{name}": size for side in ("encoder", "decoder") for name, size in shape.items()
-    }
-    config = transformers.BartConfig(
-        vocab_size=len(tokenizer), d_model=16, max_position_embeddings=120, init_std=0.4, **sides
-    )
-    torch.manual_seed(0)
-    model = transformers.BartForConditionalGeneration(config)
-    model.final_logits_bias.normal_()
-    model.save_pretrained(folder)
-    tokenizer.save_pretrained(folder)
-    return folder
-
-
 def test_rouge_l_is_rouge_scores(rows):
     rows[0]["prediction"] = ""
     theirs = RougeScorer(["rougeL"], use_stemmer=True)

@@ -1,5 +1,6 @@
 """Inside someone else's process: its settings do not reach a score, and ours do not stay."""
 
+import os
 import random
 from contextlib import contextmanager
 from types import SimpleNamespace
@@ -141,3 +142,14 @@ def test_evaluates_combine_passes_on_every_input(inputs, rows, judge):
     result = combined.compute()
     assert result == entscore.load(metrics, judge=judge).compute(**some(rows))
     assert len(result["per_story"]) == len(inputs)
+
+
+@pytest.mark.parametrize(
+    ("given", "spins"),
+    [({}, "3000"), ({"GOMP_SPINCOUNT": "7"}, "7"), ({"OMP_WAIT_POLICY": "active"}, None)],
+)
+def test_the_command_limits_spinning_unless_the_user_chose(given, spins, cli, monkeypatch):
+    kept = {name: value for name, value in os.environ.items() if "OMP_" not in name}
+    monkeypatch.setattr(os, "environ", {**kept, **given})
+    cli("--version")
+    assert os.environ.get("GOMP_SPINCOUNT") == spins

@@ -8,6 +8,7 @@ import transformers
 
 from entscore.models import onednn
 from entscore.models.loading import place
+from entscore.settings import Settings
 
 pytestmark = pytest.mark.skipif(
     not hasattr(torch.ops.mkldnn, "_linear_pointwise"), reason="this torch has no oneDNN"
@@ -41,20 +42,20 @@ def logits_and_route(model):
 
 def test_routed_layers_give_the_plain_result(model):
     plain, was_routed = logits_and_route(model)
-    routed, is_routed = logits_and_route(place(model, "cpu"))
+    routed, is_routed = logits_and_route(place(model, Settings(device="cpu")))
     assert (was_routed, is_routed) == (False, True)
     torch.testing.assert_close(routed, plain, atol=1e-4, rtol=1e-4)
 
 
 def test_other_precisions_are_left_alone(model):
-    _, is_routed = logits_and_route(place(model, "cpu", "bf16"))
+    _, is_routed = logits_and_route(place(model, Settings(device="cpu", precision="bf16")))
     assert not is_routed
 
 
 @pytest.mark.parametrize(("maker", "vectors"), [("Intel", "AVX512"), ("AMD", "AVX2")])
 def test_other_processors_are_left_alone(model, monkeypatch, maker, vectors):
     pretend_processor(monkeypatch, maker, vectors)
-    _, is_routed = logits_and_route(place(model, "cpu"))
+    _, is_routed = logits_and_route(place(model, Settings(device="cpu")))
     assert not is_routed
 
 

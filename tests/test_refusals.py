@@ -204,7 +204,7 @@ def test_the_unpacked_size_is_bounded(tmp_path, cli, monkeypatch):
         (["--metrics", "bleu", "--device", "cuda"], ["--device applies"]),
         (["--metrics", "bleu", "--batch-tokens", 7], ["--batch-tokens applies"]),
         (["--metrics", "bleu", "--test", "randomisation"], ["second file"]),
-        (["--precision", "int8"], ["fp32"]),
+        (["--precision", "int4"], ["fp32"]),
         (["--device", "gpu"], ["cuda"]),
         (["--limit", 0], ["--limit"]),
         (["--column", "ending"], ["FIELD=NAME"]),

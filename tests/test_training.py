@@ -6,7 +6,7 @@ from random import Random
 
 import pytest
 import torch
-from helpers import EXAMPLES, ROOT, read_lines, write_lines
+from helpers import EXAMPLES, ROOT, needs_x86, read_lines, write_lines
 from safetensors.torch import load_file
 
 from entscore.io.data import read_stories
@@ -222,11 +222,6 @@ def test_a_damaged_or_newer_judge_folder_is_refused(cli, tmp_path):
     assert fields["format"] == 1
     manifest.write_text(json.dumps({**fields, "format": 2}))
     assert cli(*command).is_refusal("Upgrade")
-
-
-needs_x86 = pytest.mark.skipif(
-    torch.backends.cpu.get_cpu_capability()[:3] != "AVX", reason="needs x86"
-)
 
 
 @needs_x86

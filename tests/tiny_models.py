@@ -96,6 +96,23 @@ def deberta(folder, labels=("entailment", "neutral", "contradiction"), **setting
     return _save("DebertaV2ForSequenceClassification", config, folder, 0)
 
 
+def bart(folder, tokenizer_folder):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(tokenizer_folder)
+    shape = {"layers": 2, "attention_heads": 2, "ffn_dim": 32}
+    sides = {
+        f"{side}_{name}": size for side in ("encoder", "decoder") for name, size in shape.items()
+    }
+    config = transformers.BartConfig(
+        vocab_size=len(tokenizer), d_model=16, max_position_embeddings=120, init_std=0.4, **sides
+    )
+    torch.manual_seed(0)
+    model = transformers.BartForConditionalGeneration(config)
+    model.final_logits_bias.normal_()
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
+
+
 def encoder(folder, family, vocabulary, **settings):
     """A bare encoder of any family, with norms that are not the identity."""
     tokenizer = _tokenizer(vocabulary)

@@ -64,6 +64,13 @@ def _limit_compiled_kernels() -> None:
         os.environ.setdefault(name, "64")
 
 
+def _limit_spinning() -> None:
+    # An idle OpenMP thread spins for 300,000 turns. Beside another busy program, it holds the core
+    # that the thread it waits for needs.
+    if "OMP_WAIT_POLICY" not in os.environ:
+        os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+
+
 def _flush_output() -> None:
     try:
         print(end="", flush=True)
@@ -83,6 +90,7 @@ def _describe(error: Exception) -> str:
 
 def main(arguments: list[str] | None = None, command: typer.Typer = app) -> None:
     _limit_compiled_kernels()
+    _limit_spinning()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -12,7 +12,7 @@ import typer
 
 from entscore.errors import InputError
 from entscore.report.table import printable
-from entscore.settings import Settings
+from entscore.settings import CPU_BATCH_TOKENS, GPU_BATCH_TOKENS, Settings
 from entscore.support.notes import Notes
 
 
@@ -63,8 +63,15 @@ _SETTINGS = {
     "rescale": option(bool, "Rescale BERTScore by its baseline.", "--rescale"),
     "bartscore_model": option(str | None, "Default: facebook/bart-large-cnn.", metavar="DIR|ID"),
     "device": option(str | None, "Default: the first of cuda, mps and cpu that is there."),
-    "precision": option(str, "The models' number format.", metavar="fp32|bf16|fp16"),
-    "batch_tokens": option(int, "The most tokens in a batch."),
+    "precision": option(
+        str,
+        "The models' number format. int8 is for the judge alone.",
+        metavar="fp32|bf16|fp16|int8",
+    ),
+    "batch_tokens": option(
+        int | None,
+        f"The most tokens in a batch. Default: {CPU_BATCH_TOKENS}, or {GPU_BATCH_TOKENS} on a GPU.",
+    ),
     "cache": option(bool, "Reuse and keep neural scores."),
 }
 JUDGE_SETTINGS = ("judge", "judge_label", "device", "precision", "batch_tokens", "cache")

@@ -9,8 +9,10 @@ from safetensors.torch import load_file
 
 from entscore.errors import InputError
 from entscore.judge.logodds import log_odds
+from entscore.judge.sample_pairs import PAIRS
 from entscore.judge.spec import JudgeSpec, has_authors_layout
 from entscore.models.batching import batches
+from entscore.models.calibration import quantize
 from entscore.models.host import isolated, plain_settings
 from entscore.models.loading import load_model, load_tokenizer, place, require_weights
 from entscore.models.packed import classify
@@ -24,12 +26,14 @@ _WINDOW = 2048
 
 class JudgeModel:
     def __init__(self, spec: JudgeSpec, settings: Settings) -> None:
-        self._spec, self._budget = spec, settings.batch_tokens
-        self.network = place(load_network(spec), settings.device, settings.precision)
+        self.network = place(load_network(spec), settings)
+        self._spec, self._budget = spec, settings.batch_budget(self.network.device.type)
         # The authors' folders may hold weights alone. Both sizes of RoBERTa share a vocabulary.
         borrows = has_authors_layout(spec.model) and not spec.model.has_tokenizer
         tokenizer = load_tokenizer(find_model("roberta-base") if borrows else spec.model)
         self.tokenizer = Tokenizer(tokenizer, length_limit(tokenizer, self.network.config))
+        if settings.precision == "int8":
+            quantize(self.network, lambda: classify(self.network, self.tokenizer.pairs(PAIRS)))
 
     def score(self, pairs: Sequence[tuple[str, str]]) -> Iterator[dict[int, tuple[float, bool]]]:
         """Batch by batch: each pair's probability of "yes" and whether it was cut, by index."""

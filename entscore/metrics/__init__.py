@@ -1,6 +1,6 @@
 """The built-in metrics, and choosing among them and a user's own."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 from entscore.errors import InputError
@@ -106,8 +106,10 @@ def check_names(metrics: list[Metric]) -> None:
             )
 
 
-def refuse_unused(settings: Settings, measurers: Iterable[Measurer]) -> None:
+def refuse_unused(settings: Settings, measurers: Collection[Measurer]) -> None:
     def readers(option: str) -> list[str]:
         return [m.name for m in measures_of(BUILT_IN) if option in m.build(Settings()).options]
 
+    if not any(isinstance(measurer, entailment.Entailment) for measurer in measurers):
+        settings.refuse_int8()
     settings.refuse_unused({name for measurer in measurers for name in measurer.options}, readers)

@@ -40,7 +40,7 @@ class BartScore(Measurer):
         return TargetScorer(self.source, self._settings)
 
     def describe(self) -> dict[str, str]:
-        source, precision = self.source, self._settings.precision
+        source, precision = self.source, self._settings.float_format
         return {"model": source.label, "revision": source.version, "precision": precision}
 
     def measure(
@@ -48,7 +48,7 @@ class BartScore(Measurer):
     ) -> list[Measurement]:
         rows = list(map(_columns, cases))
         pairs = sorted({pair for row in rows for column in row for pair in column})
-        identity = ("bartscore", self.source.version, self._settings.precision)
+        identity = ("bartscore", self.source.version, self._settings.float_format)
         scores = cached_scores("BARTScore", identity, pairs, self._run, self._settings, notes)
         return [
             Measurement(

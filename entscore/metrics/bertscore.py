@@ -104,7 +104,7 @@ class BertScore(Measurer):
             "refs": self._combine,
             "idf": "yes" if self._settings.idf else "no",
             "rescale": f"{self.baseline:.4f}" if self._settings.rescale else "no",
-            "precision": self._settings.precision,
+            "precision": self._settings.float_format,
         }
 
     def measure(
@@ -173,7 +173,7 @@ class BertScore(Measurer):
         return encoded
 
     def _identity(self) -> tuple[object, ...]:
-        identity = ("bertscore", self.source.version, self.layer, self._settings.precision)
+        identity = ("bertscore", self.source.version, self.layer, self._settings.float_format)
         revision = tables.method_revision(self.source)
         return (*identity, revision) if revision else identity
 

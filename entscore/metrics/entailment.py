@@ -55,18 +55,28 @@ class Entailment(Judge):
 
         return JudgeModel(self.spec, self._settings)
 
+    @cached_property
+    def arithmetic(self) -> dict[str, str]:
+        """int8 rounds the weights more coarsely on some CPUs, which makes it another judge."""
+        if self._settings.precision != "int8":
+            return {"precision": self._settings.precision}
+        from entscore.models import int8
+
+        int8.check_device(self._settings.device)
+        return {"precision": "int8", "weight_bits": str(int8.weight_bits())}
+
     def describe(self) -> dict[str, str]:
         return {
             "judge": self.spec.name,
             "hash": self.spec.hash,
             "revision": self.spec.model.version,
-            "precision": self._settings.precision,
+            **self.arithmetic,
         }
 
     def _score(self, cases: dict[TextPair, Case], notes: Notes) -> dict[TextPair, Scored]:
         if self.spec.warning:
             notes.add(self.spec.warning)
-        identity = ["entscore", self.spec.hash, self._settings.precision]
+        identity = ["entscore", self.spec.hash, *self.arithmetic.values()]
         # A cache of release 0.1.0 holds these models' scores with padding, which are wrong.
         identity += ["unpadded"] * (self.spec.model.config.get("model_type") in UNPADDABLE)
         # Sorted, so that the order of a file's rows cannot move even the last digit.

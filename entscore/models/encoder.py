@@ -26,8 +26,8 @@ class Encoder:
         if network.config.is_encoder_decoder:
             raise InputError(f"{source.name}: BERTScore here takes encoder-only models.")
         _drop_blocks_after(network, layer)
-        self._network = place(network, settings.device, settings.precision)
-        self._layer, self._budget = layer, settings.batch_tokens
+        self._network = place(network, settings)
+        self._layer, self._budget = layer, settings.batch_budget(network.device.type)
         tokenizer = load_tokenizer(source)
         self._tokenizer = Tokenizer(tokenizer, length_limit(tokenizer, network.config))
         self._markers = {tokenizer.cls_token_id, tokenizer.sep_token_id}

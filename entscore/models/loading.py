@@ -34,9 +34,10 @@ def choose_device(name: str | None) -> torch.device:
     return device
 
 
-def place(model: Any, device: str | None, precision: str = "fp32") -> Any:
+def place(model: Any, settings: Settings) -> Any:
     """Make a model ready for inference."""
-    model.to(choose_device(device), _DTYPES[precision]).eval().requires_grad_(False)
+    model.to(choose_device(settings.device), _DTYPES[settings.float_format])
+    model.eval().requires_grad_(False)
     route_linear_layers(model)
     return model
 
@@ -62,7 +63,7 @@ def load_model(kind: str, source: ModelSource, **overrides: Any) -> tuple[Any, s
 def load_whole_model(kind: str, source: ModelSource, settings: Settings) -> Any:
     model, missing = load_model(kind, source)
     require_weights(source, missing)
-    return place(model, settings.device, settings.precision)
+    return place(model, settings)
 
 
 def require_weights(source: ModelSource, missing: set[str]) -> None:

@@ -8,7 +8,8 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from transformers.pytorch_utils import Conv1D
+
+from entscore.models.layers import linear_layers
 
 
 def is_worthwhile() -> bool:
@@ -22,10 +23,8 @@ def route_linear_layers(model: Any) -> None:
     """Call it once the model is on its device. The layers keep their weights, uncopied."""
     if not is_worthwhile():
         return
-    for layer in model.modules():
-        if type(layer) in (nn.Linear, Conv1D) and _is_supported(layer.weight):
-            # GPT-2 stores its weights transposed.
-            weight = layer.weight.T if type(layer) is Conv1D else layer.weight
+    for layer, weight in linear_layers(model):
+        if _is_supported(weight):
             layer.forward = partial(linear, weight=weight, bias=layer.bias)
 
 

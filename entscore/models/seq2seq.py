@@ -25,7 +25,7 @@ class TargetScorer:
         self.network = load_whole_model("AutoModelForSeq2SeqLM", source, settings)
         tokenizer = load_tokenizer(source)
         self._tokenizer = Tokenizer(tokenizer, length_limit(tokenizer, self.network.config))
-        self._budget = settings.batch_tokens
+        self._budget = settings.batch_budget(self.network.device.type)
 
     def score(self, pairs: Sequence[TextPair]) -> Iterator[dict[TextPair, tuple[float, bool]]]:
         """Batch by batch, with whether a text was cut. Each distinct source is encoded once."""

@@ -8,7 +8,7 @@ from typing import Any
 
 from entscore._version import __version__
 from entscore.errors import InputError
-from entscore.judge.spec import find_judge
+from entscore.metrics.entailment import Entailment
 from entscore.settings import check_choice
 from entscore.stories import Story
 from entscore.support.progress import progress
@@ -41,6 +41,7 @@ def check_settings(system: Rewriter, plan: Plan) -> None:
     if plan.settings.judge or plan.settings.judge_label:
         name = "judge" if plan.settings.judge else "judge_label"
         raise InputError(f"{option(name)} does not apply: this run of {system.name} uses no judge.")
+    plan.settings.refuse_int8()
     if not system.runs_model(plan):
         plan.settings.refuse_unused(set())
 
@@ -74,7 +75,10 @@ def _check_stories(system: Rewriter, plan: Plan, stories: Sequence[Story]) -> No
 def _describe(system: Rewriter, plan: Plan) -> str:
     parts = dict(system.describe(plan))
     if system.uses_judge(plan):
-        parts["judge"] = find_judge(plan.settings.judge, plan.settings.judge_label).hash
+        judge = Entailment(plan.settings)
+        parts["judge"] = judge.spec.hash
+        if plan.settings.precision == "int8":
+            parts.update(judge.arithmetic)
     listed = (f"{name}={value}" for name, value in parts.items())
     return " ".join([f"entscore {__version__} {system.name}", *listed])
 

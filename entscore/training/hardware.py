@@ -1,6 +1,5 @@
 """Where a run trains, and in which arithmetic."""
 
-import platform
 from collections.abc import Callable
 from typing import Any
 
@@ -10,6 +9,7 @@ from accelerate import Accelerator
 from accelerate.utils import InitProcessGroupKwargs, gather_object
 
 from entscore.errors import InputError
+from entscore.models import int8
 from entscore.models.loading import choose_device
 from entscore.stats.arrays import Floats
 from entscore.support.notes import Notes
@@ -51,7 +51,7 @@ class Hardware:
 
     def allows_int8(self) -> bool:
         """If not, a note says why."""
-        if self.device.type != "cpu" or platform.machine().lower() not in ("x86_64", "amd64"):
+        if not int8.runs_on(self.device):
             self._notes.add("steps.int8 is ignored: it works only on x86 CPUs.")
             return False
         if self.accelerator.native_amp:

@@ -9,37 +9,26 @@ import torch
 from peft.tuners.lora import LoraLayer
 from torch import Tensor, nn
 
+from entscore.models.int8 import Int8Matrix, weight_bits
+
 # A few channels of a transformer are far larger than the rest, and stay in floating point.
 _OUTLIER_CHANNELS = 16
-# AVX2 adds two 8-bit products in 16 bits, which 7-bit weights cannot overflow.
-_WEIGHT_RANGE = 63
 
 
 class _Product:
-    """`rows @ weight.T + bias`, with one scale for each row and for each output channel."""
+    """`rows @ weight.T + bias`. Gradients vary too much to fix the outliers in advance."""
 
     def __init__(self, weight: Tensor, bias: Tensor | None = None) -> None:
         self._by_channel = weight.T
         self._bias = torch.zeros(len(weight)) if bias is None else bias
-        self._scales = weight.abs().amax(1).clamp_min(1e-12) / _WEIGHT_RANGE
-        self._zeros = torch.zeros(len(weight), dtype=torch.long)
-        # A whole row and not a scalar, which torch would not vectorise.
-        self._shift = torch.full(weight.shape[1:], 128.5)
-        integers = (weight / self._scales[:, None]).round().to(torch.int8).contiguous()
-        self._packed = torch.ops.onednn.qlinear_prepack(integers, None)
+        self._matrix = Int8Matrix(weight, weight_bits())
 
     def __call__(self, rows: Tensor, left: Tensor, right: Tensor) -> Tensor:
         """Also adds the thin product `left @ right`, in the same pass as the outliers."""
-        sizes = rows.abs()
-        outliers = sizes.amax(0).topk(min(_OUTLIER_CHANNELS, rows.shape[1] // 2)).indices
-        scales = sizes.index_fill_(1, outliers, 0).amax(1, keepdim=True).clamp_min_(1e-20) / 127
-        shifted = torch.addcmul(self._shift, rows, 1 / scales, out=sizes)
-        integers = shifted.to(torch.uint8).index_fill_(1, outliers, 128)
-        product = torch.ops.onednn.qlinear_pointwise(
-            *(integers, 1.0, 128, self._packed, self._scales, self._zeros, None),
-            *(1.0, 0, torch.float32, "none", [], ""),
-        )
-        return torch.addcmul(self._bias, product, scales, out=product).addmm_(
+        scratch = rows.abs()
+        outliers = scratch.amax(0).topk(min(_OUTLIER_CHANNELS, rows.shape[1] // 2)).indices
+        others = scratch.copy_(rows).index_fill_(1, outliers, 0)
+        return self._matrix.multiply(others, self._bias).addmm_(
             torch.cat([rows.index_select(1, outliers), left], 1),
             torch.cat([self._by_channel.index_select(0, outliers), right]),
         )

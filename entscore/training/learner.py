@@ -17,7 +17,7 @@ from entscore.models.loading import load_model, load_tokenizer, require_weights
 from entscore.models.packed import classify
 from entscore.models.source import ModelSource
 from entscore.models.tokens import Tokenizer, length_limit
-from entscore.settings import DEFAULT_BATCH_TOKENS
+from entscore.settings import Settings
 from entscore.stats.arrays import Floats
 from entscore.support.notes import Notes
 from entscore.support.progress import progress
@@ -67,9 +67,9 @@ class Learner(nn.Module):
     def log_odds(self, pairs: Sequence[Pair]) -> Floats:
         self.eval()
         tokens = self._tokenizer.pairs([(pair.context, pair.ending) for pair in pairs])
-        odds = np.zeros(len(pairs))
+        odds, budget = np.zeros(len(pairs)), Settings().batch_budget(self.line.device.type)
         with progress("dev", len(pairs), "pairs") as bar:
-            for batch in batches([len(row.ids) for row in tokens], DEFAULT_BATCH_TOKENS):
+            for batch in batches([len(row.ids) for row in tokens], budget):
                 logits = classify(self.model, [tokens[index] for index in batch])
                 odds[batch] = log_odds(logits, self.yes_labels).cpu().numpy()
                 bar.update(len(batch))

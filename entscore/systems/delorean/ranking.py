@@ -30,7 +30,7 @@ class NextSentenceModel:
         self._network = load_whole_model("AutoModelForNextSentencePrediction", source, settings)
         tokenizer = load_tokenizer(source)
         self._tokenizer = Tokenizer(tokenizer, length_limit(tokenizer, self._network.config))
-        self._budget = settings.batch_tokens
+        self._budget = settings.batch_budget(self._network.device.type)
 
     @isolated()
     def score(self, pairs: Sequence[TextPair]) -> list[float]:

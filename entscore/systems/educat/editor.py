@@ -51,7 +51,8 @@ class Educat:
             length_limit(self.tokenizer, self.lm.config),
             length_limit(masked_tokenizer, self.mlm.config) - 1,
         )
-        proposals = ProposalModel(self.mlm, masked_tokenizer, self.tokenizer, settings.batch_tokens)
+        budget = settings.batch_budget(self.mlm.device.type)
+        proposals = ProposalModel(self.mlm, masked_tokenizer, self.tokenizer, budget)
         self.answerers: Answerers = {
             Read: FluencyModel(self.lm, self.tokenizer.eos_token_id).read,
             Fill: proposals.fill,
