@@ -12,7 +12,7 @@ import typer
 
 from entscore.errors import InputError
 from entscore.report.table import printable
-from entscore.settings import CPU_BATCH_TOKENS, GPU_BATCH_TOKENS, Settings
+from entscore.settings import Settings
 from entscore.support.notes import Notes
 
 
@@ -70,7 +70,7 @@ _SETTINGS = {
     ),
     "batch_tokens": option(
         int | None,
-        f"The most tokens in a batch. Default: {CPU_BATCH_TOKENS}, or {GPU_BATCH_TOKENS} on a GPU.",
+        "The most tokens in a batch. The default suits the device and the precision.",
     ),
     "cache": option(bool, "Reuse and keep neural scores."),
 }

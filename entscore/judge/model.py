@@ -22,6 +22,8 @@ from entscore.settings import Settings
 
 # Pairs are tokenised this many at a time, so that memory does not grow with the data.
 _WINDOW = 2048
+# int8 waits on memory more than on arithmetic, so smaller batches are faster.
+_INT8_BATCH_TOKENS = 1024
 
 
 class JudgeModel:
@@ -33,6 +35,7 @@ class JudgeModel:
         tokenizer = load_tokenizer(find_model("roberta-base") if borrows else spec.model)
         self.tokenizer = Tokenizer(tokenizer, length_limit(tokenizer, self.network.config))
         if settings.precision == "int8":
+            self._budget = settings.batch_tokens or _INT8_BATCH_TOKENS
             quantize(self.network, lambda: classify(self.network, self.tokenizer.pairs(PAIRS)))
 
     def score(self, pairs: Sequence[tuple[str, str]]) -> Iterator[dict[int, tuple[float, bool]]]:
