@@ -2,7 +2,19 @@
 
 import sys
 
-from benchmarks import bertscore, commands, decoding, editing, judges, refusals, scaling
+from benchmarks import (
+    bertscore,
+    commands,
+    decoding,
+    editing,
+    gpu,
+    judges,
+    precisions,
+    refusals,
+    rivals,
+    scaling,
+    selection,
+)
 from entscore.cli.options import say
 from entscore.report.table import Table, markdown_table
 
@@ -12,8 +24,15 @@ BENCHMARKS = {
     "statistics": commands.statistics,
     "refusals": refusals.refusals,
     "judge": judges.judge,
+    "rivals": rivals.rivals,
+    "precision": precisions.precision,
+    "rounding": precisions.rounding,
+    "reward": judges.reward,
+    "gpu": gpu.gpu,
     "bertscore": bertscore.bertscore,
     "educat": editing.educat,
+    "crowded": editing.crowded,
+    "mbr": selection.mbr,
     "delorean": decoding.delorean,
     "scaling": scaling.scaling,
     "rerun": commands.rerun,

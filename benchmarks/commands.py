@@ -10,6 +10,7 @@ from benchmarks.common import (
     compare,
     empty_cache,
     python,
+    run_measured,
     seconds,
     stand_in,
     stories,
@@ -23,24 +24,6 @@ from entscore.scoring.scorer import Entrant, Scorer
 from entscore.settings import Settings
 from entscore.stories import System
 from entscore.support.notes import Notes
-
-# A small parent, because a child's peak memory starts from that of the process it was forked from.
-_PEAK_MEMORY = """
-import resource, subprocess, sys
-run = subprocess.run([sys.executable, *sys.argv[2:]], capture_output=True)
-assert run.returncode == int(sys.argv[1]), run.stderr
-peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
-print(peak if sys.platform == "darwin" else 1024 * peak)
-"""
-
-
-def run_measured(*arguments: object, code: int = 0) -> tuple[float, int]:
-    """The seconds and the peak bytes of an entscore command, which must exit with `code`."""
-    peaks: list[str] = []
-    taken = seconds(
-        lambda: peaks.append(python("-c", _PEAK_MEMORY, code, "-m", "entscore", *arguments).stdout)
-    )
-    return taken, int(peaks[0])
 
 
 def startup() -> Iterator[Result]:

@@ -1,10 +1,12 @@
 """The fast EDUCAT against the plain one."""
 
+import subprocess
+import sys
 from collections.abc import Iterator
 
 import numpy as np
 
-from benchmarks.common import Result, seconds, stories
+from benchmarks.common import Result, empty_cache, python, seconds, stories
 from benchmarks.plain_educat import PlainChain
 from entscore.models.loading import load_tokenizer
 from entscore.models.source import find_model
@@ -49,4 +51,24 @@ def educat() -> Iterator[Result]:
         f"{ours / theirs:.1f}x",
         "8x",
         f"{ours:.1f} and {theirs:.2f} steps/s",
+    )
+
+
+def crowded() -> Iterator[Result]:
+    """The whole command, alone and then beside a process that keeps one core busy."""
+    command = ["-m", "entscore", "generate", "educat", "--limit", 4, "--steps", 25, "--output"]
+    with empty_cache() as folder:
+        # Downloads the models.
+        python(*command, folder / "first.jsonl", "--steps", 1)
+        alone = seconds(lambda: python(*command, folder / "alone.jsonl"))
+        with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as busy:
+            try:
+                beside = seconds(lambda: python(*command, folder / "beside.jsonl"))
+            finally:
+                busy.kill()
+    yield Result(
+        "generate educat beside a busy process, against alone",
+        f"{beside / alone:.1f}x the time",
+        "at most 3x",
+        f"{beside:.0f} and {alone:.0f} s",
     )

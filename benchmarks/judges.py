@@ -5,7 +5,18 @@ from typing import NamedTuple
 
 import torch
 
-from benchmarks.common import Result, compare, empty_cache, seconds, stand_in, stories
+import entscore
+from benchmarks.common import (
+    Result,
+    compare,
+    empty_cache,
+    pairs_of,
+    seconds,
+    stand_in,
+    stories,
+    take_turns,
+)
+from benchmarks.precisions import fast_precisions
 from entscore.judge.model import load_network
 from entscore.metrics.entailment import Entailment
 from entscore.models import onednn
@@ -54,10 +65,6 @@ def authors_way(metric: Entailment) -> Callable[[Story], None]:
     return score
 
 
-def pairs_of(some: Sequence[Story]) -> list[tuple[str, str]]:
-    return [(story.context, stand_in(story)) for story in some]
-
-
 def speed(metric: Entailment, some: Sequence[Story]) -> float:
     with empty_cache():
         return len(some) / seconds(lambda: metric.judge(pairs_of(some), Notes()))
@@ -93,3 +100,25 @@ def judge() -> Iterator[Result]:
     ]:
         figure, rates = compare([r[ours] for r in rounds], [r[other] for r in rounds], style)
         yield Result(work, figure, target, f"{rates} {unit}")
+
+
+def reward() -> Iterator[Result]:
+    """The whole call that a training loop makes, with its default judge and metric."""
+    theirs, every = authors_way(Entailment(Settings(judge="large"))), stories(5 * 64)
+    rounds = [every[start::5] for start in range(5)]
+
+    def rewarding(precision: str) -> Callable[[Sequence[Story]], object]:
+        function = entscore.reward(device="cpu", precision=precision)
+        return lambda some: function(
+            list(map(stand_in, some)),
+            context=[story.context for story in some],
+            original_ending=[story.original_ending for story in some],
+        )
+
+    ours = {precision: rewarding(precision) for precision in ("fp32", *fast_precisions())}
+    rates = take_turns({**ours, "authors": lambda some: theirs(some[0])}, rounds)
+    authors = [rate / len(some) for rate, some in zip(rates["authors"], rounds, strict=True)]
+    for precision in ours:
+        figure, both = compare(rates[precision], authors, "{:.0f}x")
+        work = f"reward() in {precision} against the authors' way"
+        yield Result(work, figure, "150x at the fastest", f"{both} stories/s")

@@ -7,8 +7,7 @@ from collections.abc import Iterator
 import openpyxl
 import pyarrow.parquet
 
-from benchmarks.commands import run_measured
-from benchmarks.common import Result, empty_cache
+from benchmarks.common import Result, empty_cache, run_measured
 from entscore.io.formats import limits
 
 

@@ -6,8 +6,7 @@ from pathlib import Path
 
 import transformers
 
-from benchmarks.commands import run_measured
-from benchmarks.common import Result, empty_cache, stories, write_system
+from benchmarks.common import Result, empty_cache, run_measured, stories, write_system
 from entscore.models.loading import load_tokenizer
 from entscore.models.source import find_model
 

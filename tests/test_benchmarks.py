@@ -1,0 +1,27 @@
+"""The benchmarks' rivals compute what entscore does. No test looks at a time."""
+
+import pytest
+from helpers import as_lists
+
+from benchmarks import rivals
+from benchmarks.gpu import random_judge
+from benchmarks.precisions import scoring
+from entscore.judge.spec import find_judge
+
+
+@pytest.mark.parametrize("family", ["roberta", "deberta"])
+def test_the_rivals_give_our_scores(family, tiny, judge, rows, tmp_path):
+    folder = str(tiny.deberta(tmp_path / "judge") if family == "deberta" else judge)
+    spec, lists = find_judge(folder), as_lists(rows)
+    pairs = list(zip(lists["contexts"], lists["predictions"], strict=True))
+    ours = scoring(folder, "fp32")(pairs)
+    exact, rounded = rivals.with_onnx_runtime(spec, tmp_path)
+    for rival in (rivals.with_transformers(spec), exact):
+        assert rival(pairs) == pytest.approx(ours, abs=0.01)
+    assert 0.001 < abs(rounded(pairs) - ours).mean() < ours.std() / 2
+
+
+def test_the_gpu_benchmark_runs_on_a_tiny_model():
+    shape = {"hidden_size": 8, "num_hidden_layers": 2, "num_attention_heads": 2}
+    results = list(random_judge("cpu", {**shape, "intermediate_size": 8}, 4))
+    assert [result.detail.endswith("pairs/s") for result in results] == [True] * 4
