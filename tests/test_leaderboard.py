@@ -75,6 +75,15 @@ def test_rescoring_with_a_new_judge(board, rows, save, tiny, tmp_path):
     assert [len(track["systems"]) for track in tracks(board.folder)] == [4, 4]
 
 
+def test_a_table_below_fp32_says_so(board, rows):
+    board.add(rows, "exact")
+    board.add(rows, "rounded", "--precision", "bf16")
+    for name, end in [("README.md", "\n"), ("index.html", "<")]:
+        text = (board.folder / name).read_text()
+        assert f"judged by local{end}" in text
+        assert f"judged by local in bf16{end}" in text
+
+
 def test_building_needs_no_model_and_no_data(board, rows):
     board.add(rows, "ours")
     page = (board.folder / "index.html").read_text()

@@ -99,7 +99,7 @@ def _markdown(groups: list[Group]) -> str:
         ]
         header = ["Rank", "System", "Kind", *(metric.title for metric in group.columns)]
         blocks += [
-            f"## {group.title}, judged by {markdown_text(group.judge)}",
+            f"## {group.title}, judged by {markdown_text(group.judged_by)}",
             markdown_table(Table(header, rows, labels=3)),
             markdown_text(group.verdict),
             f"`{group.signature}`",

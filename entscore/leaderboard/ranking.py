@@ -1,5 +1,6 @@
 """Entries to ranked tables. It needs no model and no data."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -39,6 +40,12 @@ class Group:
     @property
     def title(self) -> str:
         return f"{'All' if self.track.is_full else 'The first'} {self.track.stories:,} stories"
+
+    @property
+    def judged_by(self) -> str:
+        """One judge has a table for each precision. An entry states that only in its signature."""
+        precisions = re.findall(r"\|entscore:[^|]*,precision=(?!fp32)(\w+)", self.signature)
+        return " in ".join([self.judge, *precisions])
 
     @property
     def signature(self) -> str:

@@ -84,7 +84,7 @@ class Submissions:
             for judge in {scoring.judge for scoring in entry.scorings if lost & {*scoring.keys}}:
                 self._notes.add(
                     f"The entries' earlier scores under {judge} are replaced. To keep a judge's "
-                    f"scores, list it in {FILE}."
+                    f"scores, list it in {FILE} and use the same precision as before."
                 )
             keep_edits = entry.patches is not None
             write_entry(path, self._panel.score(entry, system, keep_edits=keep_edits, before=entry))
