@@ -1,5 +1,6 @@
 """`--precision int8`, which rounds the judge's linear layers and nothing else."""
 
+import copy
 import os
 import platform
 from functools import partial
@@ -94,6 +95,22 @@ def test_the_signature_and_the_cache_keep_roundings_apart(judge, rows, monkeypat
     assert results[0]["entscore"] != results[1]["entscore"]
 
 
+def test_another_method_has_its_own_signature_and_cache(judge, rows, monkeypatch):
+    before = compute(rows, judge=judge, precision="int8")
+    monkeypatch.setattr(calibration, "_OUTLIER_CHANNELS", 1)
+    monkeypatch.setattr(int8, "METHOD", "next")
+    after = compute(rows, judge=judge, precision="int8")
+    assert before["signature"] != after["signature"]
+    assert before["entscore"] != after["entscore"]
+
+
+def test_a_used_reward_can_be_copied(judge, rows):
+    reward = entscore.reward("entscore", judge=judge, device="cpu", precision="int8")
+    lists = as_lists(rows)
+    first = reward(lists["predictions"], context=lists["contexts"])
+    assert copy.deepcopy(reward)(lists["predictions"], context=lists["contexts"]) == first
+
+
 def test_other_models_stay_in_fp32(models, bart, rows):
     metrics, models = ["bertscore", "entscore", "bartscore"], {**models, "bartscore_model": bart}
     exact, rounded = (
@@ -119,7 +136,12 @@ def test_educat_records_how_its_judge_was_rounded(cli, judge, generators, data, 
 
 
 @pytest.mark.parametrize(
-    ("machine", "device", "advice"), [("arm64", "cpu", "fp32"), ("x86_64", "cuda", "fp16")]
+    ("machine", "device", "advice"),
+    [
+        ("arm64", "cpu", "fp32."),
+        ("arm64", "mps", "fp16."),
+        ("x86_64", "cuda", "fp16 or --device cpu."),
+    ],
 )
 def test_other_hardware_is_told_what_to_use(machine, device, advice, cli, judge, monkeypatch):
     monkeypatch.setattr(platform, "machine", lambda: machine)

@@ -1,6 +1,6 @@
 """Model-written pairs, on which `--precision int8` finds the sizes of a judge's activations.
 
-Changing them changes the scores in int8.
+Changing them changes the scores in int8, and so calls for a new `models.int8.METHOD`.
 """
 
 # A context, an ending that fits it, and one that does not.

@@ -45,6 +45,10 @@ class Entailment(Judge):
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
 
+    def __reduce__(self) -> tuple[type, tuple[Settings]]:
+        """A copy loads its own model, since torch can neither copy nor pickle 8-bit weights."""
+        return type(self), (self._settings,)
+
     @cached_property
     def spec(self) -> JudgeSpec:
         return find_judge(self._settings.judge, self._settings.judge_label)
@@ -63,7 +67,7 @@ class Entailment(Judge):
         from entscore.models import int8
 
         int8.check_device(self._settings.device)
-        return {"precision": "int8", "weight_bits": str(int8.weight_bits())}
+        return {"precision": "int8", "weight_bits": str(int8.weight_bits()), "method": int8.METHOD}
 
     def describe(self) -> dict[str, str]:
         return {

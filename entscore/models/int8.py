@@ -11,6 +11,9 @@ from entscore.models.host import plain_settings
 from entscore.models.loading import choose_device
 from entscore.support.spelling import option
 
+# In the signature and the cache's keys. Raise it with any change that moves scores in int8: here,
+# in the calibration, or in the sample pairs.
+METHOD = "1"
 # Adding 2**23 rounds a float to an integer, which is then its lowest byte. That takes a fraction
 # of the time of torch's own conversion. The 128 makes the byte unsigned.
 _ZERO = 128
@@ -29,9 +32,10 @@ def check_device(name: str | None) -> None:
             if device.type == "cpu"
             else (f"the device is {device.type}", "fp16")
         )
+        on_cpu = f" or {option('device', 'cpu')}" * runs_on(torch.device("cpu"))
         raise InputError(
             f"{option('precision', 'int8')} needs an x86-64 CPU, and {place}. "
-            f"Use {option('precision', other)}."
+            f"Use {option('precision', other)}{on_cpu}."
         )
 
 
