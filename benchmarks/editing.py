@@ -55,15 +55,22 @@ def educat() -> Iterator[Result]:
 
 
 def crowded() -> Iterator[Result]:
-    """The whole command, alone and then beside a process that keeps one core busy."""
-    command = ["-m", "entscore", "generate", "educat", "--limit", 4, "--steps", 25, "--output"]
+    """The command, alone and then beside a process that keeps one core busy."""
     with empty_cache() as folder:
-        # Downloads the models.
-        python(*command, folder / "first.jsonl", "--steps", 1)
-        alone = seconds(lambda: python(*command, folder / "alone.jsonl"))
+
+        def run(name: str, steps: int) -> float:
+            flags = ["--limit", 4, "--steps", steps, "--output", folder / f"{name}{steps}.jsonl"]
+            return seconds(lambda: python("-m", "entscore", "generate", "educat", *flags))
+
+        def editing(name: str) -> float:
+            """Without the time to start and to load the models, which would dilute the ratio."""
+            return run(name, 26) - run(name, 1)
+
+        run("download", 1)
+        alone = editing("alone")
         with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as busy:
             try:
-                beside = seconds(lambda: python(*command, folder / "beside.jsonl"))
+                beside = editing("beside")
             finally:
                 busy.kill()
     yield Result(

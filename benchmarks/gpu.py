@@ -44,15 +44,18 @@ def random_judge(device: str, shape: dict[str, int], pairs_a_round: int) -> Iter
     # About the lengths of TimeTravel's pairs.
     lengths = [[rng.randint(35, 75) for _ in range(pairs_a_round)] for _ in range(5)]
     rounds = [[Tokens(rng.choices(range(5, 999), k=n), [0] * n) for n in some] for some in lengths]
-    network = transformers.RobertaForSequenceClassification(config)
     for precision in ("fp32", "fp16"):
+        network = transformers.RobertaForSequenceClassification(config)
         place(network, Settings(device=device, precision=precision))
         ours = partial(classify, network)
         others = {
             "transformers": partial(_run, partial(_padded, network), GPU_BATCH_TOKENS),
             "the CPU's batch size": partial(_run, ours, CPU_BATCH_TOKENS),
         }
-        rates = take_turns({"ours": partial(_run, ours, GPU_BATCH_TOKENS), **others}, rounds)
+        sides = {"ours": partial(_run, ours, GPU_BATCH_TOKENS), **others}
+        # A GPU may plan its kernels anew for each shape of batch.
+        take_turns(sides, rounds)
+        rates = take_turns(sides, rounds)
         for name in others:
             figure, both = compare(rates["ours"], rates[name], "{:.2f}x")
             work = f"A random judge on {device} in {precision}, against {name}"

@@ -11,9 +11,11 @@ import torch
 
 from benchmarks.common import Result, compare, pairs_of, python, stories, take_turns
 from entscore.io.data import read_stories
+from entscore.judge.spec import find_judge
 from entscore.metrics.cached import TextPair
 from entscore.metrics.entailment import Entailment
 from entscore.models import calibration, int8
+from entscore.models.loading import load_tokenizer
 from entscore.settings import Settings
 from entscore.stats.arrays import Floats
 from entscore.support.notes import Notes
@@ -48,9 +50,12 @@ def scoring(judge: str, precision: str) -> Scoring:
     return score
 
 
-def timed_rounds() -> list[list[TextPair]]:
-    pairs = pairs_of(stories(_ROUNDS * _PAIRS_A_ROUND))
-    return [pairs[start::_ROUNDS] for start in range(_ROUNDS)]
+def timed_rounds(judge: str) -> list[list[TextPair]]:
+    """Each of one length or nearly, as are the batches of a whole test set once it is sorted."""
+    tokenizer = load_tokenizer(find_judge(judge).model)
+    pairs = sorted(pairs_of(stories()), key=lambda pair: len(tokenizer(*pair).input_ids))
+    starts = ((2 * index + 1) * len(pairs) // (2 * _ROUNDS) for index in range(_ROUNDS))
+    return [pairs[start : start + _PAIRS_A_ROUND] for start in starts]
 
 
 def dev_pairs(count: int) -> list[TextPair]:
@@ -79,7 +84,7 @@ def _between_batches(score: Scoring) -> Floats:
 def _speeds(precisions: Sequence[str]) -> Iterator[Result]:
     for judge in JUDGES:
         sides = {name: scoring(judge, name) for name in ("fp32", *precisions)}
-        rates = take_turns(sides, timed_rounds())
+        rates = take_turns(sides, timed_rounds(judge))
         for name in precisions:
             figure, both = compare(rates[name], rates["fp32"], "{:.2f}x")
             target = ("2x" if int8.weight_bits() == 8 else "1.4x") if name == "int8" else ""

@@ -114,7 +114,7 @@ def _against_rivals(judge: str, folder: Path) -> Iterator[Result]:
     onnx_fp32, onnx_int8 = with_onnx_runtime(spec, folder)
     plain = {"transformers": with_transformers(spec), "ONNX Runtime": onnx_fp32}
     ours = {precision: scoring(judge, precision) for precision in ("fp32", "int8")}
-    rates = take_turns({**plain, "ONNX Runtime in int8": onnx_int8, **ours}, timed_rounds())
+    rates = take_turns({**plain, "ONNX Runtime in int8": onnx_int8, **ours}, timed_rounds(judge))
     faster = max(plain, key=lambda name: median(rates[name]))
     for precision, rival in [*(("fp32", name) for name in plain), ("int8", "ONNX Runtime in int8")]:
         figure, both = compare(rates[precision], rates[rival], "{:.2f}x")

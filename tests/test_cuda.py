@@ -17,6 +17,15 @@ def device(request):
 
 
 @pytest.fixture
+def uses_the_gpu():
+    """A run that ignored its device would agree with the CPU perfectly."""
+    torch.cuda.reset_peak_memory_stats()
+    before = torch.cuda.max_memory_allocated()
+    yield
+    assert torch.cuda.max_memory_allocated() > before
+
+
+@pytest.fixture
 def per_story(rows, models, bart):
     def score(**settings):
         chosen = {**models, "bartscore_model": bart, "cache": False, **settings}
@@ -25,8 +34,8 @@ def per_story(rows, models, bart):
     return score
 
 
-@pytest.mark.parametrize(("precision", "points"), [("fp32", 0.01), ("fp16", 1), ("bf16", 8)])
-def test_every_neural_metric(precision, points, device, per_story):
+@pytest.mark.parametrize(("precision", "points"), [("fp32", 0.01), ("fp16", 0.3), ("bf16", 2)])
+def test_every_neural_metric(precision, points, device, uses_the_gpu, per_story):
     theirs, ours = per_story(device="cpu"), per_story(device=device, precision=precision)
     for name in NEURAL:
         # BARTScore's scale is a tenth as wide.
@@ -35,7 +44,7 @@ def test_every_neural_metric(precision, points, device, per_story):
         assert [row[name] for row in ours] == expected, name
 
 
-def test_a_deberta_judge(device, tiny, rows, tmp_path):
+def test_a_deberta_judge(device, uses_the_gpu, tiny, rows, tmp_path):
     judge = tiny.deberta(tmp_path / "judge")
     theirs, ours = (
         entscore.load("entscore", judge=judge, device=name, cache=False).compute(**as_lists(rows))
@@ -44,7 +53,7 @@ def test_a_deberta_judge(device, tiny, rows, tmp_path):
     assert ours["per_story"]["entscore"] == pytest.approx(theirs["per_story"]["entscore"], abs=0.01)
 
 
-def test_educat(device, cli, generators, data, rows, tmp_path):
+def test_educat(device, uses_the_gpu, cli, generators, data, rows, tmp_path):
     def endings(name):
         flags = ["--lm", generators[0], "--mlm", generators[1], "--steps", 6, "--limit", 4]
         output = tmp_path / f"{name}.jsonl"
@@ -67,8 +76,10 @@ def test_a_training_step(family, device, tiny, judge, recipe, tmp_path):
         flags = ["--output", output, "--max-steps", 1, "--device", name]
         run = python("-m", "entscore", "train", path, *flags)
         assert run.returncode == 0, run.stderr
-        state = torch.load(output / "checkpoint.pt", "cpu")["optimizer"]["state"]
-        return torch.cat([moments["exp_avg"].flatten() for moments in state.values()])
+        state = torch.load(output / "checkpoint.pt")["optimizer"]["state"]
+        gradients = torch.cat([moments["exp_avg"].flatten() for moments in state.values()])
+        assert gradients.device.type == name
+        return gradients.cpu()
 
     theirs, ours = gradient("cpu", tmp_path / "theirs"), gradient(device, tmp_path / "ours")
     assert (ours - theirs).norm() / theirs.norm() < 1e-3
