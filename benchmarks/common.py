@@ -14,10 +14,10 @@ from statistics import median
 from typing import Any, NamedTuple
 
 from entscore.io.data import read_stories
-from entscore.metrics.cached import TextPair
 from entscore.stories import Story
 from entscore.support.atomic import write_json_lines
 from entscore.support.notes import Notes
+from entscore.support.text import TextPair
 from entscore.systems.output import Output, output_row
 
 # A small parent, because a child's peak memory starts from that of the process it was forked from.

@@ -12,13 +12,13 @@ import torch
 from benchmarks.common import Result, compare, pairs_of, python, stories, take_turns
 from entscore.io.data import read_stories
 from entscore.judge.spec import find_judge
-from entscore.metrics.cached import TextPair
 from entscore.metrics.entailment import Entailment
 from entscore.models import calibration, int8
 from entscore.models.loading import load_tokenizer
 from entscore.settings import Settings
 from entscore.stats.arrays import Floats
 from entscore.support.notes import Notes
+from entscore.support.text import TextPair
 
 # Pairs to their scores, from 0 to 100.
 Scoring = Callable[[Sequence[TextPair]], Floats]

@@ -20,10 +20,10 @@ from benchmarks.precisions import JUDGES, Scoring, dev_pairs, errors, scoring, t
 from entscore.judge.logodds import log_odds
 from entscore.judge.model import load_network
 from entscore.judge.spec import JudgeSpec, find_judge
-from entscore.metrics.cached import TextPair
 from entscore.models.int8 import weight_bits
 from entscore.models.loading import load_tokenizer
 from entscore.stats.arrays import Floats
+from entscore.support.text import TextPair
 
 _INPUTS = ["input_ids", "attention_mask"]
 _PAIRS_A_BATCH = 16

@@ -7,8 +7,7 @@ import typer
 
 from entscore.cli import options
 from entscore.cli.options import Format
-from entscore.settings import Settings, check_choice
-from entscore.support.atomic import check_writable
+from entscore.settings import Settings
 
 
 @options.with_settings()
@@ -43,13 +42,13 @@ def run(
     """Measure how well each metric agrees with human judgments."""
     from entscore.analysis.correlation import Study, correlate
     from entscore.io.judgments.read import RatedSet
-    from entscore.report.correlation import PLOT_FORMATS, format_correlation, write_plot
+    from entscore.report.correlation import format_correlation, write_plot
+    from entscore.report.figure import check_figure
     from entscore.scoring.comparison import Resampling
     from entscore.scoring.scorer import Scorer
 
     if plot:
-        check_choice("The suffix of --plot", plot.suffix[1:].lower(), PLOT_FORMATS)
-        check_writable(plot, (judgments,))
+        check_figure(plot, (judgments,))
     own = None if scores is None else options.parse_names(scores)
     rated = RatedSet(
         judgments, aspect, data, options.parse_names(raters), own, options.parse_columns(column)

@@ -7,11 +7,12 @@ from statistics import fmean
 from typing import TYPE_CHECKING
 
 from entscore.metrics.base import Case, Measure, Measurement, Measurer, Metric
-from entscore.metrics.cached import Scored, TextPair, cached_scores
+from entscore.metrics.cached import Scored, cached_scores
 from entscore.models.source import ModelSource, find_model
 from entscore.settings import MODEL_OPTIONS, Settings
 from entscore.stories import Story
 from entscore.support.notes import Notes
+from entscore.support.text import TextPair
 
 if TYPE_CHECKING:
     from entscore.models.seq2seq import TargetScorer

@@ -13,7 +13,7 @@ import numpy as np
 from entscore.errors import InputError
 from entscore.metrics import bertscore_tables as tables
 from entscore.metrics.base import Case, Measure, Measurement, Measurer, Metric
-from entscore.metrics.cached import Scored, TextPair, cached_scores
+from entscore.metrics.cached import Scored, cached_scores
 from entscore.models.encoding import Encoding
 from entscore.models.source import ModelSource, find_model
 from entscore.settings import MODEL_OPTIONS, Settings
@@ -23,6 +23,7 @@ from entscore.support.cache import Store, cache_key
 from entscore.support.hashing import digest
 from entscore.support.notes import Notes
 from entscore.support.spelling import option
+from entscore.support.text import TextPair
 
 if TYPE_CHECKING:
     from entscore.models.encoder import Encoder

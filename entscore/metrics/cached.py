@@ -10,8 +10,8 @@ from entscore.support.cache import Store, cache_key
 from entscore.support.notes import Notes
 from entscore.support.progress import progress
 from entscore.support.spelling import option
+from entscore.support.text import TextPair
 
-TextPair = tuple[str, str]
 # A score, and whether the texts were cut to the model's length.
 Scored = tuple[float, bool]
 _STORED = struct.Struct("<d?")

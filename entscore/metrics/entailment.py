@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING
 from entscore.errors import InputError
 from entscore.judge.spec import JudgeSpec, find_judge
 from entscore.metrics.base import Case, Measure, Measurement, Measurer, Metric
-from entscore.metrics.cached import Scored, TextPair, cached_scores
+from entscore.metrics.cached import Scored, cached_scores
 from entscore.metrics.own import UserFunction, place_of
 from entscore.models.batching import UNPADDABLE
 from entscore.settings import MODEL_OPTIONS, Settings
 from entscore.stories import Story
 from entscore.support.functions import Function, import_function, names_function
 from entscore.support.notes import Notes
+from entscore.support.text import TextPair
 
 if TYPE_CHECKING:
     from entscore.judge.model import JudgeModel

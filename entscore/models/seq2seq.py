@@ -14,8 +14,7 @@ from entscore.models.loading import load_tokenizer, load_whole_model
 from entscore.models.source import ModelSource
 from entscore.models.tokens import Tokenizer, length_limit
 from entscore.settings import Settings
-
-TextPair = tuple[str, str]
+from entscore.support.text import TextPair
 
 
 class TargetScorer:

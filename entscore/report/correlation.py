@@ -10,7 +10,6 @@ from entscore.analysis.correlation import Correlation
 from entscore.report.table import Table, csv_text, printable, render, show_estimate, show_p
 from entscore.support.atomic import replacing
 
-PLOT_FORMATS = ("png", "svg", "pdf")
 LEVEL_TITLES = {"item": "item level", "story": "within a story", "system": "system level"}
 BRACKETS = "Brackets are 95% intervals, from resampling whole stories."
 _UNDEFINED = "undefined"

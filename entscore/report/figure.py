@@ -8,14 +8,14 @@ from entscore.report.tradeoff import Point, lay_out
 from entscore.settings import check_choice
 from entscore.support.atomic import check_writable, replacing
 
-_FORMATS = ("pdf", "png", "svg")
+_FORMATS = ("png", "svg", "pdf")
 _WIDTH, _HEIGHT, _POINTS_PER_INCH = 606, 460, 72
 _INK, _SOFT, _SYSTEM, _BASELINE = "#1d232b", "#5b6470", "#1f5fa8", "#b4531f"
 
 
-def check_figure(path: Path) -> None:
+def check_figure(path: Path, inputs: tuple[str, ...] = ()) -> None:
     check_choice("The suffix of --plot", path.suffix[1:].lower(), _FORMATS)
-    check_writable(path)
+    check_writable(path, inputs)
 
 
 def save_tradeoff(points: Sequence[Point], path: Path) -> None:

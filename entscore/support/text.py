@@ -3,6 +3,8 @@
 import re
 import unicodedata
 
+TextPair = tuple[str, str]
+
 _SENTENCE_BREAK = re.compile(r"""[.!?]+["'\u201d\u2019)]* (?=["'\u201c\u2018(]*[A-Z0-9])""")
 _ABBREVIATION = re.compile(r"\b(?:Mr|Mrs|Ms|Dr|Prof|St|Mt|Jr|Sr|vs|[A-HJ-Z])\. $")
 # Byte order marks, zero-width spaces, NULs and a terminal's colour codes.

@@ -14,8 +14,8 @@ from entscore.models.source import ModelSource
 from entscore.models.tokens import Tokenizer, length_limit
 from entscore.settings import Settings
 from entscore.support.spelling import option
+from entscore.support.text import TextPair
 
-TextPair = tuple[str, str]
 # An ordinary logit, so a candidate that is set aside can still beat a very poor one.
 _SET_ASIDE = -1.0
 _SIMILAR = 0.85

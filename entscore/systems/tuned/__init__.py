@@ -8,7 +8,8 @@ from entscore.errors import InputError
 from entscore.models.source import ModelSource, find_model
 from entscore.stories import Story
 from entscore.support.spelling import option
-from entscore.systems.common import CANDIDATES, LM, WIDTH, describe_model
+from entscore.systems import zero_shot
+from entscore.systems.common import CANDIDATES, LM, WIDTH
 from entscore.systems.output import Output
 from entscore.systems.record import Plan, Rewriter
 from entscore.training.methods import METHODS
@@ -32,13 +33,7 @@ def _rewrite(stories: Sequence[Story], plan: Plan) -> Iterator[Output]:
 
 
 def _describe(plan: Plan) -> dict[str, Any]:
-    return {
-        "method": read_tuning(_model(plan)).method,
-        "seed": plan.seed,
-        "candidates": plan.options["candidates"],
-        "precision": plan.settings.precision,
-        "lm": describe_model(plan.options["lm"]),
-    }
+    return {"method": read_tuning(_model(plan)).method, **zero_shot.SYSTEM.describe(plan)}
 
 
 SYSTEM = Rewriter(
