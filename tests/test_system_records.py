@@ -42,7 +42,7 @@ def test_a_new_record_alone_gives_a_working_generate(data, rows, tmp_path):
         assert row["original_ending"].startswith(f"{written['prediction']} ")
         assert written["prediction"].count(".") == 1
         assert written["made_by"].endswith(" truncate seed=0 keep=1")
-    assert "Sentences to keep. For truncate (default: 2)." in run("--help").stdout
+    assert "Sentences to keep. For truncate (default: 2)." in " ".join(run("--help").stdout.split())
     copied = run("copy")
     assert (copied.returncode, copied.stdout) == (0, "False\n")
 
