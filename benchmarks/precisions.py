@@ -15,6 +15,7 @@ from entscore.judge.spec import find_judge
 from entscore.metrics.entailment import Entailment
 from entscore.models import calibration, int8
 from entscore.models.loading import load_tokenizer
+from entscore.models.processor import cpu_has
 from entscore.settings import Settings
 from entscore.stats.arrays import Floats
 from entscore.support.notes import Notes
@@ -35,9 +36,8 @@ _AVX2_ALONE = {
 
 def fast_precisions() -> list[str]:
     """Those that this CPU has instructions for."""
-    features = torch.cpu.get_capabilities()
-    has_bf16 = features.get("avx512_bf16") or features.get("bf16")
-    return ["bf16"] * bool(has_bf16) + ["int8"] * int8.runs_on(torch.device("cpu"))
+    has_bf16 = cpu_has("avx512_bf16", "bf16")
+    return ["bf16"] * has_bf16 + ["int8"] * int8.runs_on(torch.device("cpu"))
 
 
 def scoring(judge: str, precision: str) -> Scoring:
@@ -105,7 +105,7 @@ def _on_older_cpu(kind: str, limits: dict[str, str]) -> Iterator[Result]:
 
 def precision() -> Iterator[Result]:
     yield from _speeds(fast_precisions())
-    if torch.cpu.get_capabilities().get("amx_int8"):
+    if cpu_has("amx_int8"):
         yield from _on_older_cpu("with VNNI and no AMX", _WITHOUT_AMX)
     if _has_vnni():
         yield from _on_older_cpu("with AVX2 alone", _AVX2_ALONE)

@@ -11,6 +11,8 @@ from entscore.support.spelling import option
 from entscore.support.text import quoted
 
 CPU_BATCH_TOKENS, GPU_BATCH_TOKENS = 2048, 8192
+# int8 waits on memory more than on arithmetic, so smaller batches are faster.
+INT8_BATCH_TOKENS = 1024
 PRECISIONS = ("fp32", "bf16", "fp16", "int8")
 MODEL_OPTIONS = ("device", "precision", "batch_tokens")
 
@@ -63,6 +65,11 @@ class Settings:
 
     def batch_budget(self, device_type: str) -> int:
         return self.batch_tokens or (CPU_BATCH_TOKENS if device_type == "cpu" else GPU_BATCH_TOKENS)
+
+    def judge_budget(self, device_type: str) -> int:
+        if self.precision == "int8":
+            return self.batch_tokens or INT8_BATCH_TOKENS
+        return self.batch_budget(device_type)
 
     def refuse_int8(self) -> None:
         """For a run that loads no judge."""

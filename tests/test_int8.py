@@ -12,6 +12,8 @@ from helpers import EXAMPLES, as_lists, needs_x86, python, read_lines
 
 import entscore
 from entscore.models import calibration, int8
+from entscore.models.processor import cpu_has
+from entscore.settings import Settings
 
 pytestmark = needs_x86
 
@@ -67,10 +69,15 @@ def test_weights_have_seven_bits_where_eight_would_overflow():
 
 
 def test_weights_have_eight_bits_with_vnni():
-    features = torch.cpu.get_capabilities()
-    if not (features.get("avx512_vnni") or features.get("avx_vnni")):
+    if not cpu_has("avx512_vnni", "avx_vnni"):
         pytest.skip("this CPU has no VNNI")
     assert int8.weight_bits() == 8
+
+
+def test_only_the_judge_gets_smaller_batches():
+    usual, chosen = Settings(precision="int8"), Settings(precision="int8", batch_tokens=64)
+    assert (usual.judge_budget("cpu"), usual.batch_budget("cpu")) == (1024, 2048)
+    assert (chosen.judge_budget("cpu"), Settings().judge_budget("cpu")) == (64, 2048)
 
 
 # Electra runs in transformers' own forward pass.

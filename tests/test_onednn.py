@@ -59,6 +59,12 @@ def test_other_processors_are_left_alone(model, monkeypatch, maker, vectors):
     assert not is_routed
 
 
+def test_a_torch_that_cannot_name_the_processor_is_left_alone(model, monkeypatch):
+    monkeypatch.delattr(torch.cpu, "get_capabilities")
+    _, is_routed = logits_and_route(place(model, Settings(device="cpu")))
+    assert not is_routed
+
+
 def test_routed_layers_still_learn(model):
     def gradients():
         return torch.autograd.grad(model(IDS).logits.square().mean(), list(model.parameters()))

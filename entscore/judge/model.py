@@ -22,20 +22,17 @@ from entscore.settings import Settings
 
 # Pairs are tokenised this many at a time, so that memory does not grow with the data.
 _WINDOW = 2048
-# int8 waits on memory more than on arithmetic, so smaller batches are faster.
-_INT8_BATCH_TOKENS = 1024
 
 
 class JudgeModel:
     def __init__(self, spec: JudgeSpec, settings: Settings) -> None:
         self.network = place(load_network(spec), settings)
-        self._spec, self._budget = spec, settings.batch_budget(self.network.device.type)
+        self._spec, self._budget = spec, settings.judge_budget(self.network.device.type)
         # The authors' folders may hold weights alone. Both sizes of RoBERTa share a vocabulary.
         borrows = has_authors_layout(spec.model) and not spec.model.has_tokenizer
         tokenizer = load_tokenizer(find_model("roberta-base") if borrows else spec.model)
         self.tokenizer = Tokenizer(tokenizer, length_limit(tokenizer, self.network.config))
         if settings.precision == "int8":
-            self._budget = settings.batch_tokens or _INT8_BATCH_TOKENS
             quantize(self.network, lambda: classify(self.network, self.tokenizer.pairs(PAIRS)))
 
     def score(self, pairs: Sequence[tuple[str, str]]) -> Iterator[dict[int, tuple[float, bool]]]:

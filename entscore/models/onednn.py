@@ -10,13 +10,14 @@ import torch
 from torch import Tensor, nn
 
 from entscore.models.layers import linear_layers
+from entscore.models.processor import cpu_has
 
 
 def is_worthwhile() -> bool:
     has_operator = hasattr(torch.ops.mkldnn, "_linear_pointwise")
-    # Only AMD has SSE4a. An older torch cannot tell, and stays on MKL.
-    is_amd = hasattr(torch.cpu, "get_capabilities") and torch.cpu.get_capabilities().get("sse4a")
-    return bool(has_operator and is_amd) and torch.backends.cpu.get_cpu_capability() == "AVX512"
+    # Only AMD has SSE4a.
+    is_amd = cpu_has("sse4a")
+    return has_operator and is_amd and torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
 def route_linear_layers(model: Any) -> None:
