@@ -40,7 +40,8 @@ class BlindEdits:
     def mechanical(self, ending: str) -> str:
         """Negation by rule, swapped opposites, hedges, a dropped sentence or a lone one."""
         rng, sentences = self._rng, split_sentences(ending)
-        kind = rng.choices(["negate", "oppose", "hedge", "drop", "lone"], [7, 3, 3, 3, 4])[0]
+        # A lone sentence is the hardest to unlearn: it often holds nothing to contradict.
+        kind = rng.choices(["negate", "oppose", "hedge", "drop", "lone"], [5, 2, 2, 3, 8])[0]
         if kind == "lone":
             return rng.choice([*sentences, sentences[-1]])
         if kind == "drop" and len(sentences) > 1:
