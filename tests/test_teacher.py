@@ -1,12 +1,15 @@
+import json
+import platform
 from random import Random
 
 import numpy as np
 import pytest
-from helpers import EXAMPLES
+from helpers import EXAMPLES, needs_x86
 
 import entscore
 from entscore.io.data import read_stories
 from entscore.judge.pairs import four_pairs
+from entscore.metrics.entailment import Entailment
 from entscore.settings import Settings
 from entscore.support.notes import Notes
 from entscore.training.lessons import Lesson, training_pairs
@@ -56,3 +59,37 @@ def test_a_teacher_that_is_missing_or_would_be_replaced_is_refused(recipe, cli, 
     assert cli("train", recipe(teacher={"judge": "large-v9"}), *output).is_refusal("large-v9")
     assert cli("train", recipe(), *output, "--max-steps", 1).code == 0
     assert cli("train", recipe(teacher={"judge": "run"}), *output).is_refusal("is the teacher")
+
+
+@pytest.mark.parametrize(
+    ("asked", "machine", "used"),
+    [
+        pytest.param(True, "x86_64", "int8", marks=needs_x86),
+        (False, "x86_64", "fp32"),
+        (True, "aarch64", "fp32"),
+    ],
+)
+def test_a_teacher_scores_in_int8_where_it_can(asked, machine, used, train, judge, monkeypatch):
+    precisions, score = set(), Entailment._score
+
+    def watched(self, *arguments):
+        precisions.add(self.arithmetic["precision"])
+        return score(self, *arguments)
+
+    monkeypatch.setattr(Entailment, "_score", watched)
+    monkeypatch.setattr(platform, "machine", lambda: machine)
+    run = train("--max-steps", 1, teacher={"judge": str(judge), "int8": asked})
+    assert (run.code, precisions) == (0, {used})
+    assert ("teacher.int8 is ignored" in run.err) == (machine == "aarch64")
+
+
+def test_a_teacher_saved_by_the_first_release_has_not_changed(train, judge, tmp_path):
+    teacher = {"judge": str(judge), "weight": 0.25}
+    train("--max-steps", 1, teacher=teacher)
+    (tmp_path / "run" / "checkpoint.pt").unlink()
+    path = tmp_path / "run" / "judge.json"
+    fields = json.loads(path.read_text())
+    fields["training"]["run"]["settings"]["teacher"] = teacher
+    path.write_text(json.dumps(fields))
+    run = train("--resume", "--max-steps", 0, teacher=teacher)
+    assert (run.code, "have changed" in run.err) == (0, False)

@@ -39,7 +39,9 @@ def _teacher(section: Distillation, folder: Path, site: Site) -> Teacher:
     taught_from = find_judge(name).folder
     if taught_from and taught_from.samefile(output):
         raise InputError(f"{output} is the teacher, which training would replace. Copy it first.")
-    return Teacher(Settings(judge=name, device=device), section.weight, site.notes)
+    precision = "int8" if section.int8 and site.hardware.allows_int8("teacher.int8") else "fp32"
+    settings = Settings(judge=name, device=device, precision=precision)
+    return Teacher(settings, section.weight, site.notes)
 
 
 def _starting_judge(name: str | None, folder: Path, output: Path) -> JudgeSpec | None:

@@ -49,12 +49,12 @@ class Hardware:
         with self.accelerator.split_between_processes(items) as share:
             return np.array(gather_object(measure(share).tolist())[: len(items)])
 
-    def allows_int8(self) -> bool:
-        """If not, a note says why."""
+    def allows_int8(self, key: str) -> bool:
+        """If not, a note says why the recipe's `key` is ignored."""
         if not int8.runs_on(self.device):
-            self._notes.add("steps.int8 is ignored: it works only on x86 CPUs.")
+            self._notes.add(f"{key} is ignored: it works only on x86 CPUs.")
             return False
         if self.accelerator.native_amp:
-            self._notes.add("steps.int8 is ignored: mixed precision is on.")
+            self._notes.add(f"{key} is ignored: mixed precision is on.")
             return False
         return True

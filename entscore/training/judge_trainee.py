@@ -58,7 +58,7 @@ class JudgeTrainee(Trainee):
         if start:
             start_from(start, self.learner, self._backbone, recipe.lora)
         route_linear_layers(self.learner)
-        if recipe.steps.int8 and site.hardware.allows_int8():
+        if recipe.steps.int8 and site.hardware.allows_int8("steps.int8"):
             quantize_frozen(self.learner.model.base_model)
         self.weights = self.learner.trainable()
         self.dtype = torch.float16 if recipe.lora else torch.float32

@@ -59,6 +59,7 @@ class Generated(_Section):
 class Distillation(_Section):
     judge: str
     weight: Share = 0.5
+    int8: bool = False
 
 
 class CommonSteps(_Section):
@@ -173,7 +174,7 @@ def _validate(fields: dict[str, Any]) -> AnyRecipe:
 
 def with_defaults(settings: dict[str, Any]) -> dict[str, Any]:
     """A saved run's settings, with the keys that it did not yet know at their defaults."""
-    kind = {name: settings[name] for name in settings.keys() & {"rewriter"}}
+    kind = {name: settings[name] for name in ("rewriter", "teacher") if settings.get(name)}
     usual = _validate({**kind, "model": {"backbone": ""}, "data": {"train": "", "dev": ""}})
     return {
         name: {**section, **settings.get(name, {})} if section else settings.get(name)
