@@ -49,6 +49,14 @@ def test_a_shipped_judge_is_its_adapter_run_by_peft(name, rows):
     assert scores == pytest.approx(expected.tolist(), abs=0.01)
 
 
+@pytest.mark.parametrize(
+    ("name", "published"),
+    [("large", "06d7b9b01b53"), ("base", "a69b2729eb7c"), ("xl", "b4ae6ad3d566")],
+)
+def test_a_finished_judge_never_changes(name, published):
+    assert find_judge(name).hash == published
+
+
 @pytest.mark.parametrize("name", ["large", "base", "xl", "base-v2"])
 def test_a_shipped_judge_prefers_rewrites_to_copies_and_echoes(name, rows):
     metric, contexts = entscore.load("entscore", judge=name), as_lists(rows)["contexts"]
