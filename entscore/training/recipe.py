@@ -174,8 +174,8 @@ def _validate(fields: dict[str, Any]) -> AnyRecipe:
 
 def with_defaults(settings: dict[str, Any]) -> dict[str, Any]:
     """A saved run's settings, with the keys that it did not yet know at their defaults."""
-    kind = {name: settings[name] for name in ("rewriter", "teacher") if settings.get(name)}
-    usual = _validate({**kind, "model": {"backbone": ""}, "data": {"train": "", "dev": ""}})
+    optional = {name: settings[name] for name in ("rewriter", "teacher") if settings.get(name)}
+    usual = _validate({**optional, "model": {"backbone": ""}, "data": {"train": "", "dev": ""}})
     return {
         name: {**section, **settings.get(name, {})} if section else settings.get(name)
         for name, section in usual.settings().items()
