@@ -130,10 +130,12 @@ def test_the_ranker_is_the_plain_next_sentence_head(ranker):
     assert model.score(pairs) == pytest.approx(expected, abs=1e-4)
 
 
-def test_the_candidates_feed_mbr(generate, cli, tmp_path):
+def test_the_candidates_feed_mbr(generate, cli, tmp_path, monkeypatch):
+    # A random ranker may score every candidate below those that are set aside.
+    monkeypatch.setattr("entscore.systems.delorean.ranking._SET_ASIDE", float("-inf"))
     _, rows = generate()
     assert [len(row["candidates"]) for row in rows] == [8, 8]
-    assert any(row["prediction"] in row["candidates"] for row in rows)
+    assert all(row["prediction"] in row["candidates"] for row in rows)
     assert " delorean candidates=8 passes=2,3 " in rows[0]["made_by"]
     assert cli("mbr", tmp_path / "out.jsonl", "--output", tmp_path / "mbr.jsonl").code == 0
     for chosen, row in zip(read_lines(tmp_path / "mbr.jsonl"), rows, strict=True):

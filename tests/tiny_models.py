@@ -1,14 +1,16 @@
-"""Random models small enough to build in a test."""
+"""Random models small enough to build in a test, and the same in every run."""
 
-import json
+import math
+import re
 import tempfile
+from collections import Counter
 from functools import cache
 from pathlib import Path
 
 import torch
 import transformers
 from helpers import EXAMPLES
-from tokenizers import BertWordPieceTokenizer, ByteLevelBPETokenizer, SentencePieceUnigramTokenizer
+from tokenizers import ByteLevelBPETokenizer
 
 SHAPE = {
     "hidden_size": 32,
@@ -29,6 +31,13 @@ def _pieces(folder):
     for path in folder.iterdir():
         path.unlink()
     return sorted(trained.get_vocab()), pairs
+
+
+def _characters_and_words():
+    """Counted here, as the WordPiece and Unigram trainers give another vocabulary each time."""
+    text = EXAMPLES.read_text(encoding="utf-8")
+    words = Counter(re.findall(r"\w{2,}", text)).most_common(330)
+    return Counter(re.findall(r"\S", text)), dict(words)
 
 
 def roberta(folder, kind="RobertaForSequenceClassification", labels=("no", "yes"), seed=0, **shape):
@@ -64,10 +73,9 @@ def gpt2(folder):
 
 
 def bert(folder, kind="BertModel", **settings):
-    trained = BertWordPieceTokenizer()
-    trained.train([str(EXAMPLES)], vocab_size=700, show_progress=False)
-    specials = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
-    pieces = [*specials, *sorted(set(trained.get_vocab()) - set(specials))]
+    characters, words = _characters_and_words()
+    cased = [*words, *characters, *(f"##{character}" for character in characters)]
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *sorted(set(map(str.lower, cased)))]
     vocab = {piece: index for index, piece in enumerate(pieces)}
     transformers.BertTokenizer(vocab=vocab, model_max_length=200).save_pretrained(folder)
     shape = {"vocab_size": len(vocab), "max_position_embeddings": 200, **SHAPE, **settings}
@@ -158,11 +166,11 @@ def _tokenizer(kind):
     return transformers.PreTrainedTokenizerFast(tokenizer_object=backend, **specials)
 
 
-@cache
 def _unigrams(*specials):
-    pieces = SentencePieceUnigramTokenizer()
-    pieces.train([str(EXAMPLES)], vocab_size=600, special_tokens=[*specials], show_progress=False)
-    return list(map(tuple, json.loads(pieces.to_str())["model"]["vocab"]))
+    characters, words = _characters_and_words()
+    counts = characters + Counter({f"▁{word}": count for word, count in {"": 1, **words}.items()})
+    scored = [(piece, math.log(count / counts.total())) for piece, count in counts.items()]
+    return [*((special, 0.0) for special in specials), *scored]
 
 
 def _save(kind, config, folder, seed):
