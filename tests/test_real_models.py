@@ -51,7 +51,12 @@ def test_a_shipped_judge_is_its_adapter_run_by_peft(name, rows):
 
 @pytest.mark.parametrize(
     ("name", "published"),
-    [("large", "06d7b9b01b53"), ("base", "a69b2729eb7c"), ("xl", "b4ae6ad3d566")],
+    [
+        ("large", "06d7b9b01b53"),
+        ("base", "a69b2729eb7c"),
+        ("xl", "b4ae6ad3d566"),
+        ("base-v2", "bdd920506ae7"),
+    ],
 )
 def test_a_finished_judge_never_changes(name, published):
     assert find_judge(name).hash == published
