@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import nll_loss
 
 from entscore.stories import Story
 from entscore.systems.delorean.grid import Grid
@@ -38,7 +38,8 @@ class PlainDelorean:
     def backward(self, logits: Tensor, target: Tensor, iterations: int) -> Tensor:
         for _ in range(iterations):
             moving = logits.detach().requires_grad_()
-            [gradient] = torch.autograd.grad(cross_entropy(moving, target), moving)
+            log_probabilities = moving - moving.logsumexp(1, keepdim=True)
+            [gradient] = torch.autograd.grad(nll_loss(log_probabilities, target), moving)
             direction = gradient / (gradient.norm() + 1e-15)
             logits = logits - self._grid.step_size * logits.norm() * direction
         return logits

@@ -76,6 +76,14 @@ def test_the_pull_is_autograds_and_goes_on_when_the_loss_is_gone():
     assert (logits - expected).norm() == pytest.approx(0.002 * expected.norm())
 
 
+def test_a_target_that_is_certain_at_the_logits_precision_is_raised_no_further():
+    # The rival's probability is 8e-7: float32 resolves that beside 1, but not beside 100.
+    logits = torch.tensor([[-100.0, -114.0, -130.0]])
+    step = 0.0004 * logits.norm().item()
+    pull(logits, [0], 1, 0.0004)
+    assert logits[0].tolist() == pytest.approx([-100.0, -114.0 - step, -130.0])
+
+
 def test_the_grid_is_the_authors():
     assert Grid((5, 10), (5, 8, 10, 15), 0.0004, 0.92, 0.1, 20) == delorean.GRID
 

@@ -183,7 +183,9 @@ def pull(logits: Tensor, target: list[int], iterations: int, step_size: float) -
     rows = torch.arange(len(target), device=logits.device)
     columns = torch.tensor(target, device=logits.device)
     for _ in range(iterations):
-        gradient = logits.log_softmax(1).exp_()
+        # Not softmax(): in the authors' runs the target's probability rounds to 1 at the coarser
+        # precision of the raw logits, and the pull is weaker from then on.
+        gradient = (logits - logits.logsumexp(1, keepdim=True)).exp_()
         gradient[rows, columns] -= 1
         gradient /= len(target)
         logits -= gradient.mul_(step_size * logits.norm() / (gradient.norm() + 1e-15))
