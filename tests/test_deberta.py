@@ -23,7 +23,8 @@ def pairs(rows):
     """Some of equal length, one within the exact buckets, and most far past them."""
     lists = as_lists(rows)
     whole = list(zip(lists["contexts"], lists["predictions"], strict=True))[:6]
-    return [("She ran.", "He sat."), ("He sat.", "She ran."), *whole, ("a", "a")]
+    longest = (lists["contexts"][0], " ".join(lists["predictions"][:3]))
+    return [("She ran.", "He sat."), ("He sat.", "She ran."), *whole, longest, ("a", "a")]
 
 
 def load(folder):
