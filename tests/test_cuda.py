@@ -6,6 +6,7 @@ from helpers import as_lists, python, read_lines
 
 import entscore
 from entscore.settings import Settings
+from entscore.systems.delorean.grid import Grid
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 NEURAL = ["bertscore", "entscore", "minimal_fit", "bartscore", "delta_m1", "delta_m2"]
@@ -34,6 +35,18 @@ def per_story(rows, models, bart):
     return score
 
 
+@pytest.fixture
+def endings(cli, data, tmp_path):
+    def generate(device, *flags):
+        output = tmp_path / f"{device}.jsonl"
+        files = ["--data", data, "--limit", 4, "--output", output]
+        run = cli("generate", *flags, *files, "--device", device)
+        assert run.code == 0, run.err
+        return [row["prediction"] for row in read_lines(output)]
+
+    return generate
+
+
 @pytest.mark.parametrize(("precision", "points"), [("fp32", 0.01), ("fp16", 0.3), ("bf16", 2)])
 def test_every_neural_metric(precision, points, device, uses_the_gpu, per_story):
     theirs, ours = per_story(device="cpu"), per_story(device=device, precision=precision)
@@ -53,23 +66,34 @@ def test_a_deberta_judge(device, uses_the_gpu, tiny, rows, tmp_path):
     assert ours["per_story"]["entscore"] == pytest.approx(theirs["per_story"]["entscore"], abs=0.01)
 
 
-def test_educat(device, uses_the_gpu, cli, generators, data, rows, tmp_path):
-    def endings(name):
-        flags = ["--lm", generators[0], "--mlm", generators[1], "--steps", 6, "--limit", 4]
-        output = tmp_path / f"{name}.jsonl"
-        run = cli(
-            "generate", "educat", "--data", data, "--output", output, "--device", name, *flags
-        )
-        assert run.code == 0, run.err
-        return [row["prediction"] for row in read_lines(output)]
-
-    assert endings(device) == endings("cpu") != [row["original_ending"] for row in rows[:4]]
+def test_educat(device, uses_the_gpu, endings, generators, rows):
+    flags = ["educat", "--lm", generators[0], "--mlm", generators[1], "--steps", 6]
+    originals = [row["original_ending"] for row in rows[:4]]
+    assert endings(device, *flags) == endings("cpu", *flags) != originals
 
 
-@pytest.mark.parametrize("family", ["roberta", "deberta"])
-def test_a_training_step(family, device, tiny, judge, recipe, tmp_path):
-    backbone = tiny.deberta(tmp_path / "backbone") if family == "deberta" else judge
-    path = recipe(model={"backbone": str(backbone), "dropout": 0.0})
+def test_sampling(device, uses_the_gpu, endings, generators):
+    flags = ["zero-shot", "--lm", generators[0]]
+    assert endings(device, *flags) == endings("cpu", *flags) != [""] * 4
+
+
+def test_delorean(device, uses_the_gpu, endings, tiny, generators, rows, tmp_path, monkeypatch):
+    grid = Grid(passes=(2, 3), iterations=(1, 2, 3, 4), step_size=0.08, extra_tokens=5)
+    monkeypatch.setattr("entscore.systems.delorean.GRID", grid)
+    ranker = tiny.bert(tmp_path / "ranker", "BertForPreTraining")
+    flags = ["delorean", "--lm", generators[0], "--ranker", ranker]
+    originals = [row["original_ending"] for row in rows[:4]]
+    assert endings(device, *flags) == endings("cpu", *flags) != originals
+
+
+@pytest.mark.parametrize("family", ["roberta", "deberta", "gpt2"])
+def test_a_training_step(family, device, tiny, generators, judge, recipe, tmp_path):
+    if family == "gpt2":
+        model = {"backbone": str(generators[0]), "dropout": 0.0, "max_tokens": 250}
+        path = recipe(model=model, lora=None, rewriter={"method": "recon-cf"})
+    else:
+        backbone = tiny.deberta(tmp_path / "backbone") if family == "deberta" else judge
+        path = recipe(model={"backbone": str(backbone), "dropout": 0.0})
 
     def gradient(name, output):
         # In a process of its own, because accelerate remembers its first device.
