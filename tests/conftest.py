@@ -7,6 +7,7 @@ from helpers import EXAMPLES, STORY_FIELDS, only, read_lines, write_lines
 
 from entscore.cli import main
 from entscore.io import downloads
+from entscore.systems.delorean.grid import Grid
 
 
 class Run(NamedTuple):
@@ -88,6 +89,24 @@ def bart(tiny, judge, tmp_path_factory):
 def generators(tiny, tmp_path_factory):
     folder = tmp_path_factory.mktemp("models")
     return tiny.gpt2(folder / "lm"), tiny.roberta(folder / "mlm", "RobertaForMaskedLM")
+
+
+@pytest.fixture(scope="session")
+def ranker(tiny, tmp_path_factory):
+    return tiny.bert(tmp_path_factory.mktemp("models") / "ranker", "BertForPreTraining")
+
+
+@pytest.fixture
+def small_grid():
+    # A random model's logits are small, so it takes a longer step to move them.
+    return Grid(passes=(2, 3), iterations=(1, 2, 3, 4), step_size=0.08, extra_tokens=5)
+
+
+@pytest.fixture
+def tiny_delorean(generators, ranker, small_grid, monkeypatch):
+    """What follows `entscore generate`, for eight short runs on tiny models."""
+    monkeypatch.setattr("entscore.systems.delorean.GRID", small_grid)
+    return ["delorean", "--lm", generators[0], "--ranker", ranker]
 
 
 @pytest.fixture

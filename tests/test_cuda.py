@@ -6,7 +6,6 @@ from helpers import as_lists, python, read_lines
 
 import entscore
 from entscore.settings import Settings
-from entscore.systems.delorean.grid import Grid
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 NEURAL = ["bertscore", "entscore", "minimal_fit", "bartscore", "delta_m1", "delta_m2"]
@@ -77,13 +76,9 @@ def test_sampling(device, uses_the_gpu, endings, generators):
     assert endings(device, *flags) == endings("cpu", *flags) != [""] * 4
 
 
-def test_delorean(device, uses_the_gpu, endings, tiny, generators, rows, tmp_path, monkeypatch):
-    grid = Grid(passes=(2, 3), iterations=(1, 2, 3, 4), step_size=0.08, extra_tokens=5)
-    monkeypatch.setattr("entscore.systems.delorean.GRID", grid)
-    ranker = tiny.bert(tmp_path / "ranker", "BertForPreTraining")
-    flags = ["delorean", "--lm", generators[0], "--ranker", ranker]
+def test_delorean(device, uses_the_gpu, endings, tiny_delorean, rows):
     originals = [row["original_ending"] for row in rows[:4]]
-    assert endings(device, *flags) == endings("cpu", *flags) != originals
+    assert endings(device, *tiny_delorean) == endings("cpu", *tiny_delorean) != originals
 
 
 @pytest.mark.parametrize("family", ["roberta", "deberta", "gpt2"])

@@ -23,30 +23,20 @@ from entscore.systems.delorean.sentences import (
 )
 from entscore.systems.delorean.writer import SentenceWriter, pull
 
-# A random model's logits are small, so it takes a longer step to move them.
-SMALL = Grid(passes=(2, 3), iterations=(1, 4), step_size=0.08, extra_tokens=5)
-
-
-@pytest.fixture(scope="module")
-def ranker(tiny, tmp_path_factory):
-    return tiny.bert(tmp_path_factory.mktemp("models") / "ranker", "BertForPreTraining")
-
 
 @pytest.fixture
-def generate(cli, data, generators, ranker, tmp_path, monkeypatch):
-    monkeypatch.setattr(delorean, "GRID", replace(SMALL, iterations=(1, 2, 3, 4)))
-
+def generate(cli, data, tiny_delorean, tmp_path):
     def run(*flags):
-        path, models = tmp_path / "out.jsonl", ["--lm", generators[0], "--ranker", ranker]
-        result = cli(
-            "generate", "delorean", "--data", data, "--output", path, "--limit", 2, *models, *flags
-        )
+        path = tmp_path / "out.jsonl"
+        files = ["--data", data, "--output", path, "--limit", 2]
+        result = cli("generate", *tiny_delorean, *files, *flags)
         return result, read_lines(path) if result.code == 0 else None
 
     return run
 
 
-def test_batched_and_plain_agree(generators):
+def test_batched_and_plain_agree(generators, small_grid):
+    grid = replace(small_grid, iterations=(1, 4))
     # In float64, so that rounding cannot tip a choice between two tokens.
     network = transformers.AutoModelForCausalLM.from_pretrained(generators[0]).double()
     tokenizer = transformers.AutoTokenizer.from_pretrained(generators[0])
@@ -56,8 +46,8 @@ def test_batched_and_plain_agree(generators):
     )
     first, second = read_stories(EXAMPLES, Notes())[:2]
     stories = [first, replace(second, given_sentences=second.original_sentences[:2])]
-    batched = dict(SentenceWriter(network, tokenizer, SMALL).write(stories, 8, lambda _: None))
-    plain = PlainDelorean(network, tokenizer, SMALL)
+    batched = dict(SentenceWriter(network, tokenizer, grid).write(stories, 8, lambda _: None))
+    plain = PlainDelorean(network, tokenizer, grid)
     assert batched == {story: plain.candidates(story) for story in stories}
     assert [len(runs[0]) for runs in batched.values()] == [3, 2]
     assert len({tuple(run) for runs in batched.values() for run in runs}) > 4
