@@ -101,7 +101,8 @@ def _free_place(x: float, y: float, width: float, taken: Sequence[Box]) -> Box:
     """The nearest place for a label that lies inside the plot and covers nothing."""
     places = [
         (left, top, left + width, top + _LINE_HEIGHT)
-        for lines in (-1, 0, -2, 1, -3, 2, -4, 3, -5, 4)
+        for distance in range(_HEIGHT // _LINE_HEIGHT)
+        for lines in (-1 - distance, distance)
         for top in [y + 1 + lines * (_LINE_HEIGHT + 2)]
         for left in (x + 7, x - 7 - width)
         if left >= _LEFT and left + width <= _LEFT + _WIDTH + 8
