@@ -51,8 +51,7 @@ def save_tradeoff(points: Sequence[Point], path: Path) -> None:
             colour = _SYSTEM if mark["point"].role == "system" else _BASELINE
             axes.plot(mark["across"], [y, y], [x, x], mark["up"], color=colour, alpha=0.6)
             axes.plot(x, y, "o", color=colour, markersize=7)
-            if mark["leader"] is not None:
-                axes.plot([x, text_x], [y, mark["leader"]], color=colour, linewidth=0.6)
+            axes.plot(*zip((x, y), mark["leader"], strict=True), color=colour, linewidth=0.6)
             side = "left" if anchor == "start" else "right"
             axes.text(text_x, text_y, printable(mark["label"]), color=colour, ha=side)
         with replacing(path) as scratch:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from entscore.metrics.hmean import harmonic_mean
+from entscore.report.labels import Place, place_labels
 from entscore.report.pages import render_template
 from entscore.scoring.results import Evaluation
 from entscore.scoring.scorer import Role
@@ -13,9 +14,10 @@ from entscore.stats.arrays import Estimate
 
 _LEFT, _TOP, _WIDTH, _HEIGHT = 52, 14, 540, 400
 _CURVES = (20, 40, 60, 80)
-_LETTER_WIDTH, _LINE_HEIGHT, _LONGEST_LABEL = 7.2, 15, 28
-
-Box = tuple[float, float, float, float]
+_LETTER_WIDTH, _LONGEST_LABEL = 7.2, 28
+# Labels stay under the curves' names, and off the floor's.
+_FRAME = (_LEFT, _TOP + 16, _LEFT + _WIDTH + 12, _TOP + _HEIGHT)
+_FLOOR_LABEL = (_LEFT, _TOP + _HEIGHT - 20, _LEFT + 340, _TOP + _HEIGHT)
 
 
 class Point(NamedTuple):
@@ -48,33 +50,35 @@ def tradeoff_svg(points: Sequence[Point]) -> str:
 
 def lay_out(points: Sequence[Point]) -> dict[str, Any]:
     """Where everything goes, in the units of the SVG."""
-    marks = []
+    floor = _floor(points)
     centres = [(_x(point.bleu.value), _y(point.entscore.value)) for point in points]
-    taken = [(x - 5, y - 5, x + 5, y + 5) for x, y in centres]
-    for point, (x, y) in zip(points, centres, strict=True):
-        label = (
-            point.name[: _LONGEST_LABEL - 1] + "…" if point.name[_LONGEST_LABEL:] else point.name
-        )
-        taken.append(_free_place(x, y, len(label) * _LETTER_WIDTH, taken))
-        left, top, right, bottom = taken[-1]
-        anchor_x = left if left > x else right
-        marks.append(
-            {
-                "point": point,
-                "label": label,
-                "x": x,
-                "y": y,
-                "across": (_x(point.bleu.low), _x(point.bleu.high)),
-                "up": (_y(point.entscore.low), _y(point.entscore.high)),
-                "text": (round(anchor_x, 1), bottom - 3, "start" if left > x else "end"),
-                "leader": (top + bottom) / 2 if abs((top + bottom) / 2 - y) > 16 else None,
-            }
-        )
+    labels = [_shorten(point.name) for point in points]
+    widths = [len(label) * _LETTER_WIDTH for label in labels]
+    places = place_labels(centres, widths, _FRAME, [_FLOOR_LABEL] if floor else [])
     return {
-        "marks": marks,
+        "marks": list(map(_mark, points, labels, places)),
         "curves": list(map(_curve, _CURVES)),
-        "floor": _floor(points),
+        "floor": floor,
         "ticks": [(value, _x(value), _y(value)) for value in range(0, 101, 20)],
+    }
+
+
+def _shorten(name: str) -> str:
+    return name[: _LONGEST_LABEL - 1] + "…" if name[_LONGEST_LABEL:] else name
+
+
+def _mark(point: Point, label: str, place: Place) -> dict[str, Any]:
+    x, (end_x, end_y) = _x(point.bleu.value), place.end
+    gap, anchor = (2, "start") if end_x > x else (-2, "end")
+    return {
+        "point": point,
+        "label": label,
+        "x": x,
+        "y": _y(point.entscore.value),
+        "across": (_x(point.bleu.low), _x(point.bleu.high)),
+        "up": (_y(point.entscore.low), _y(point.entscore.high)),
+        "text": (round(end_x + gap, 1), round(end_y + 4.5, 1), anchor),
+        "leader": place.end,
     }
 
 
@@ -95,21 +99,3 @@ def _floor(points: Sequence[Point]) -> dict[str, Any] | None:
     corners = [(_x(0), _y(100)), (_x(0), _y(0)), (_x(100), _y(0))]
     label = (_x(2), _y(2), f"Shaded: no better than the best control (HMean {level:.1f})")
     return {**curve, "area": [*curve["line"], *corners], "label": label}
-
-
-def _free_place(x: float, y: float, width: float, taken: Sequence[Box]) -> Box:
-    """The nearest place for a label that lies inside the plot and covers nothing."""
-    places = [
-        (left, top, left + width, top + _LINE_HEIGHT)
-        for distance in range(_HEIGHT // _LINE_HEIGHT)
-        for lines in (-1 - distance, distance)
-        for top in [y + 1 + lines * (_LINE_HEIGHT + 2)]
-        for left in (x + 7, x - 7 - width)
-        if left >= _LEFT and left + width <= _LEFT + _WIDTH + 8
-        if _TOP <= top <= _TOP + _HEIGHT - _LINE_HEIGHT
-    ]
-
-    def overlaps(a: Box) -> int:
-        return sum(a[0] < b[2] and b[0] < a[2] and a[1] < b[3] and b[1] < a[3] for b in taken)
-
-    return min(places, key=overlaps)
