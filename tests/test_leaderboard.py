@@ -116,9 +116,10 @@ def test_the_committed_board_is_up_to_date_with_its_entries():
 
 
 @pytest.mark.real_models
-def test_the_committed_entries_are_of_the_shipped_judge():
+@pytest.mark.parametrize("name", ["xl", None])
+def test_the_committed_entries_are_of_the_shipped_judge(name):
     entries = read_entries(ROOT / "leaderboard" / "entries").values()
-    shipped = f"hash={find_judge(None).hash}"
+    shipped = f"hash={find_judge(name).hash}"
     stale = [
         e.name for e in entries if not any(shipped in s.tracks[0].signature for s in e.scorings)
     ]
