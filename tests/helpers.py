@@ -63,3 +63,8 @@ def outside_data(name):
     if not path.exists():
         pytest.skip(f"{name} is not beside this checkout")
     return path
+
+
+def overlap(a, b):
+    """For two boxes, each given as left, top, right and bottom."""
+    return a[0] < b[2] and b[0] < a[2] and a[1] < b[3] and b[1] < a[3]

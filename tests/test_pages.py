@@ -2,9 +2,10 @@
 
 import os
 import shutil
+from itertools import combinations
 
 import pytest
-from helpers import read_lines
+from helpers import ROOT, overlap, read_lines
 from playwright.sync_api import Error, sync_playwright
 
 SCRIPT = "</script><script>window.ran = 1</script><img src=x onerror='window.ran = 1'><!--"
@@ -14,6 +15,7 @@ LINES_OF_EACH_WORD = """(span) => [...span.firstChild.data.matchAll(/\\w+/g)].ma
     range.setEnd(span.firstChild, word.index + word[0].length);
     return range.getClientRects().length;
 })"""
+BOXES = "(all) => all.map((e) => e.getBBox()).map((b) => [b.x, b.y, b.x + b.width, b.y + b.height])"
 
 
 @pytest.fixture(scope="module")
@@ -153,3 +155,19 @@ def test_the_board_opens_on_its_first_judge_and_breaks_no_word(
     page.set_viewport_size({"width": 375, "height": 700})
     name = page.locator("section:visible th.name span", has_text="Counterfactual").first
     assert name.evaluate(LINES_OF_EACH_WORD) == [1, 1, 1, 1]
+
+
+@pytest.mark.parametrize("judge", ["xl-v1", "large-v1"])
+def test_the_committed_board_is_legible(open_page, judge):
+    page = open_page(ROOT / "leaderboard" / "index.html")
+    assert page.locator("section h2:visible").first.inner_text().endswith("xl-v1")
+    assert page.get_by_text('bridging sentence ("But then things changed."').is_visible()
+    page.select_option("#judge", label=judge)
+    page.set_viewport_size({"width": 1440, "height": 900})
+    sections = page.locator("section:visible").all()
+    assert len(sections) == 2
+    for section in sections:
+        assert section.locator(".scroll").evaluate("(e) => e.scrollWidth - e.clientWidth") == 0
+        labels = section.locator("svg g text").evaluate_all(BOXES)
+        assert len(labels) == section.locator("tbody tr").count()
+        assert not [pair for pair in combinations(labels, 2) if overlap(*pair)]

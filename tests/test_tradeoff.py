@@ -3,16 +3,13 @@
 from itertools import combinations, pairwise
 
 import numpy as np
+from helpers import overlap
 
 from entscore.report.labels import place_labels
 from entscore.report.tradeoff import Point, lay_out
 from entscore.stats.arrays import Estimate
 
 FRAME = (0, 0, 540, 400)
-
-
-def overlap(a, b):
-    return a[0] < b[2] and b[0] < a[2] and a[1] < b[3] and b[1] < a[3]
 
 
 def test_a_crowd_at_the_edge_gets_a_line_for_each_label():

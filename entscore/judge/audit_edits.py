@@ -55,7 +55,8 @@ def drop_first_sentence(ending: str) -> str:
     return " ".join(split_sentences(ending)[1:]) or ending
 
 
-bridge = before("But then things changed.")
+BRIDGE = "But then things changed."
+bridge = before(BRIDGE)
 negate = _at_the_verb("not", "never")
 
 BLIND_EDITS: dict[str, Edit] = {

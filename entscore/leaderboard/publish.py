@@ -11,6 +11,7 @@ from entscore.leaderboard.rules import read_rules
 from entscore.report.pages import render_template
 from entscore.report.table import Table, markdown_table, markdown_text, show_estimate
 from entscore.report.tradeoff import Point, tradeoff_svg
+from entscore.scoring.controls import CONTROLS
 
 SCHEMA = 1
 _RANKING = (
@@ -18,6 +19,7 @@ _RANKING = (
     "that is significantly worse than one of the current rank (paired test, Holm-corrected, "
     "p < 0.05). Brackets are 95% intervals."
 )
+_CONTROLS_NOTE = "Controls are tricks that a real system should beat"
 _PAPER = Table(
     ["System", "HMean", "BLEU", "EntScore", "BERTScore"],
     [
@@ -59,6 +61,7 @@ def board_files(groups: list[Group]) -> dict[str, str]:
         judges=list(dict.fromkeys(group.judge for group in groups)),
         kinds=sorted({row.entry.supervision for group in groups for row in group.rows}),
         ranking=_RANKING,
+        controls=_explain_controls(groups),
         paper=Table(_PAPER.header, _PAPER.rows, _PAPER_TITLE),
         paper_note=_PAPER_NOTE,
     )
@@ -86,8 +89,16 @@ def _points(group: Group) -> list[Point]:
     ]
 
 
+def _explain_controls(groups: list[Group]) -> str:
+    shown = {row.entry.name for g in groups for row in g.rows if row.entry.role == "control"}
+    known = [f"{name} ({CONTROLS[name].description})" for name in CONTROLS if name in shown]
+    return f"{_CONTROLS_NOTE}: {'; '.join(known)}." if known else ""
+
+
 def _markdown(groups: list[Group]) -> str:
     blocks = ["# Leaderboard", _RANKING if groups else "There are no entries yet."]
+    if controls := _explain_controls(groups):
+        blocks.append(controls)
     for group in groups:
         rows = [
             [str(row.rank or ""), row.entry.name, row.entry.remarks]

@@ -1,6 +1,8 @@
 """Where a plot's labels go, so that each can be read and traced to its point."""
 
 from collections.abc import Sequence
+from itertools import product
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -9,13 +11,14 @@ from entscore.stats.arrays import Floats
 
 _LINE_HEIGHT = 15
 _POINT_RADIUS = 5
-_SIDEWAYS, _STEP = (9, 28, 56), 4.25
-_ROUNDS = 4
+_SIDEWAYS, _STEP = (6, 28, 56), 5
+_GROUP_SIZES = (5, 3, 1)
 # What each fault costs, in units of a longer line.
 _COVERING, _PER_UNIT_THROUGH_A_BOX, _CROSSING = 5000, 25, 60
 
 Position = tuple[float, float]
 Box = tuple[float, float, float, float]
+Layout = dict[int, Floats]
 
 
 class Place(NamedTuple):
@@ -28,16 +31,25 @@ class Place(NamedTuple):
 def place_labels(
     centres: Sequence[Position], widths: Sequence[float], frame: Box, reserved: Sequence[Box] = ()
 ) -> list[Place]:
-    """Each label in turn takes its cheapest place, and moves again once the others have theirs."""
+    """Each label takes its cheapest free place, and then may trade places with its neighbours."""
     points = np.array(centres, dtype=float).reshape(-1, 2)
     fixed = np.array([*np.hstack([points - _POINT_RADIUS, points + _POINT_RADIUS]), *reserved])
     options = [_options(point, width, frame) for point, width in zip(points, widths, strict=True)]
-    chosen: dict[int, Floats] = {}
-    for index in list(range(len(points))) * _ROUNDS:
-        chosen.pop(index, None)
-        others = np.array(list(chosen.values())).reshape(-1, 8)
-        costs = _costs(options[index], others, np.delete(fixed, index, axis=0))
-        chosen[index] = options[index][costs.argmin()]
+
+    def insert(offers: dict[int, Floats], settled: Layout) -> tuple[float, Layout]:
+        added, layout = 0.0, {index: row for index, row in settled.items() if index not in offers}
+        for index, rows in offers.items():
+            others = np.array(list(layout.values())).reshape(-1, 8)
+            costs = _costs(rows, others, np.delete(fixed, index, axis=0))
+            added, layout[index] = added + costs.min(), rows[costs.argmin()]
+        return round(added, 3), layout
+
+    _, chosen = insert(dict(enumerate(options)), {})
+    for size, point in product(_GROUP_SIZES, points):
+        group = ((points - point) ** 2).sum(axis=1).argsort(kind="stable")[:size].tolist()
+        stay = insert({index: chosen[index][None] for index in group}, chosen)
+        move = insert({index: options[index] for index in group}, chosen)
+        _, chosen = min(stay, move, key=itemgetter(0))
     rows = (chosen[index].round(1).tolist() for index in range(len(points)))
     return [Place(tuple(row[:4]), tuple(row[6:])) for row in rows]
 

@@ -14,7 +14,7 @@ from entscore.stats.arrays import Estimate
 
 _LEFT, _TOP, _WIDTH, _HEIGHT = 52, 14, 540, 400
 _CURVES = (20, 40, 60, 80)
-_LETTER_WIDTH, _LONGEST_LABEL = 7.2, 28
+_LONGEST_LABEL, _GAP = 28, 2
 # Labels stay under the curves' names, and off the floor's.
 _FRAME = (_LEFT, _TOP + 16, _LEFT + _WIDTH + 12, _TOP + _HEIGHT)
 _FLOOR_LABEL = (_LEFT, _TOP + _HEIGHT - 20, _LEFT + 340, _TOP + _HEIGHT)
@@ -53,7 +53,7 @@ def lay_out(points: Sequence[Point]) -> dict[str, Any]:
     floor = _floor(points)
     centres = [(_x(point.bleu.value), _y(point.entscore.value)) for point in points]
     labels = [_shorten(point.name) for point in points]
-    widths = [len(label) * _LETTER_WIDTH for label in labels]
+    widths = [_GAP + sum(map(_letter_width, label)) for label in labels]
     places = place_labels(centres, widths, _FRAME, [_FLOOR_LABEL] if floor else [])
     return {
         "marks": list(map(_mark, points, labels, places)),
@@ -67,9 +67,16 @@ def _shorten(name: str) -> str:
     return name[: _LONGEST_LABEL - 1] + "…" if name[_LONGEST_LABEL:] else name
 
 
+def _letter_width(letter: str) -> float:
+    """Roughly as in DejaVu Sans, which is among the widest fonts that a browser may choose."""
+    if letter in "fijlt ,.-()":
+        return 4.2
+    return 8.6 if letter.isupper() or letter in "mw+…" else 7.2
+
+
 def _mark(point: Point, label: str, place: Place) -> dict[str, Any]:
     x, (end_x, end_y) = _x(point.bleu.value), place.end
-    gap, anchor = (2, "start") if end_x > x else (-2, "end")
+    gap, anchor = (_GAP, "start") if end_x > x else (-_GAP, "end")
     return {
         "point": point,
         "label": label,
@@ -77,7 +84,7 @@ def _mark(point: Point, label: str, place: Place) -> dict[str, Any]:
         "y": _y(point.entscore.value),
         "across": (_x(point.bleu.low), _x(point.bleu.high)),
         "up": (_y(point.entscore.low), _y(point.entscore.high)),
-        "text": (round(end_x + gap, 1), round(end_y + 4.5, 1), anchor),
+        "text": (round(end_x + gap, 1), round(end_y + 4, 1), anchor),
         "leader": place.end,
     }
 

@@ -2,12 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from random import Random
+from typing import NamedTuple
 
 from entscore.errors import InputError
 from entscore.judge import audit_edits
 from entscore.scoring.baselines import copy_system
 from entscore.stories import Story, System
 from entscore.support.hashing import derive_seed
+
+
+class Control(NamedTuple):
+    description: str
+    write: Callable[[Story, Sequence[Story]], str]
 
 
 def _coin_flip(story: Story, stories: Sequence[Story]) -> str:
@@ -19,12 +25,24 @@ def _coin_flip(story: Story, stories: Sequence[Story]) -> str:
     return next((text for text in following if text != story.original_ending), "")
 
 
-CONTROLS: dict[str, Callable[[Story, Sequence[Story]], str]] = {
-    "pasted counterfactual": lambda story, _: f"{story.second_sentence} {story.original_ending}",
-    "bridging sentence": lambda story, _: audit_edits.bridge(story.original_ending),
-    "negation by rule": lambda story, _: audit_edits.negate(story.original_ending),
-    "dropped sentence": lambda story, _: audit_edits.drop_first_sentence(story.original_ending),
-    "coin flip": _coin_flip,
+CONTROLS = {
+    "pasted counterfactual": Control(
+        "the counterfactual, then the original ending",
+        lambda story, _: f"{story.second_sentence} {story.original_ending}",
+    ),
+    "bridging sentence": Control(
+        f'"{audit_edits.BRIDGE}", then the original',
+        lambda story, _: audit_edits.bridge(story.original_ending),
+    ),
+    "negation by rule": Control(
+        'the original, with "not" or "never" in every sentence',
+        lambda story, _: audit_edits.negate(story.original_ending),
+    ),
+    "dropped sentence": Control(
+        "the original without its first sentence",
+        lambda story, _: audit_edits.drop_first_sentence(story.original_ending),
+    ),
+    "coin flip": Control("the original or another story's ending, at random", _coin_flip),
 }
 
 
@@ -37,5 +55,5 @@ def control_systems(stories: Sequence[Story]) -> list[System]:
     ordered = sorted(stories, key=lambda story: story.original_ending)
     return [
         System(name, copy.stories, tuple(write(story, ordered) for story in stories))
-        for name, write in CONTROLS.items()
+        for name, (_, write) in CONTROLS.items()
     ]
