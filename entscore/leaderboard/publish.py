@@ -54,10 +54,11 @@ def check_folder(folder: Path) -> None:
 
 def board_files(groups: list[Group]) -> dict[str, str]:
     """The content of each built file, by name."""
+    plots = [tradeoff_svg(_points(group)) for group in groups]
     page = render_template(
         "board.html",
         groups=groups,
-        plots=[tradeoff_svg(_points(group)) for group in groups],
+        plots=plots,
         judges=list(dict.fromkeys(group.judge for group in groups)),
         kinds=sorted({row.entry.supervision for group in groups for row in group.rows}),
         ranking=_RANKING,
@@ -70,16 +71,20 @@ def board_files(groups: list[Group]) -> dict[str, str]:
         "README.md": _markdown(groups),
         "board.json": json.dumps(board, indent=1) + "\n",
         "index.html": page,
-        **({"tradeoff.svg": tradeoff_svg(main_plot(groups))} if groups else {}),
+        **({"tradeoff.svg": plots[_main_index(groups)]} if groups else {}),
     }
 
 
 def main_plot(groups: list[Group]) -> list[Point]:
-    """Under the first judge, the track with the most systems."""
     if not groups:
         raise InputError("There is nothing to plot: the board has no entries.")
-    first = [group for group in groups if group.judge == groups[0].judge]
-    return _points(max(first, key=lambda group: len(group.rows)))
+    return _points(groups[_main_index(groups)])
+
+
+def _main_index(groups: list[Group]) -> int:
+    """Under the first judge, the track with the most systems."""
+    first = [index for index, group in enumerate(groups) if group.judge == groups[0].judge]
+    return max(first, key=lambda index: len(groups[index].rows))
 
 
 def _points(group: Group) -> list[Point]:
