@@ -115,8 +115,8 @@ def test_bertscore_of_real_predictions():
 
 
 def test_the_wheel_scores_a_file_offline_as_the_readme_shows(tmp_path):
-    for name in ("roberta-large-mnli", "bert-base-uncased"):
-        find_model(name)
+    find_judge(None)
+    find_model("bert-base-uncased")
     assert (
         python("-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path, cwd=ROOT).returncode == 0
     )

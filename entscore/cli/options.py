@@ -52,7 +52,7 @@ ResamplesOption = Annotated[int, typer.Option(help="Resamples for intervals and 
 _SETTINGS = {
     "judge": option(
         str | None,
-        "large (the default), xl, base, base-v2, a folder, a hub id or module:function.",
+        "xl (the default), large, base, base-v2, a folder, a hub id or module:function.",
         metavar="NAME|DIR|ID",
     ),
     "judge_label": option(str | None, "The label that means yes.", metavar="NAME|INDEX"),
