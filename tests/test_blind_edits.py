@@ -6,9 +6,9 @@ import pytest
 from helpers import EXAMPLES
 
 from entscore.io.data import read_stories
-from entscore.judge import audit_edits, blind_wordings
-from entscore.judge.blind_edits import BlindEdits
 from entscore.judge.pairs import NO, four_pairs
+from entscore.perturbations import audit_edits, blind_wordings
+from entscore.perturbations.blind_edits import BlindEdits
 from entscore.support.notes import Notes
 from entscore.support.text import fingerprint
 from entscore.training.lessons import training_pairs

@@ -10,10 +10,10 @@ from helpers import EXAMPLES, ROOT, needs_x86, read_lines, write_lines
 from safetensors.torch import load_file
 
 from entscore.io.data import read_stories
-from entscore.judge import wordings
 from entscore.judge.folder import read_manifest
 from entscore.judge.pairs import four_pairs
 from entscore.judge.spec import shipped_judges
+from entscore.perturbations import wordings
 from entscore.support.notes import Notes
 from entscore.training.checkpoint import TrainingState
 from entscore.training.corpus import premise_hash

@@ -5,10 +5,10 @@ from dataclasses import replace
 from random import Random
 from typing import NamedTuple
 
-from entscore.judge.audit_edits import AFFIXES, BLIND_EDITS, Edit
-from entscore.judge.tricks import Tricks
-from entscore.judge.wordings import AUDIT
 from entscore.metrics.entailment import Judge
+from entscore.perturbations.audit_edits import AFFIXES, BLIND_EDITS, Edit
+from entscore.perturbations.tricks import Tricks
+from entscore.perturbations.wordings import AUDIT
 from entscore.scoring.baselines import COPY
 from entscore.scoring.comparison import Comparison, Resampling
 from entscore.scoring.scorer import Entrant, Scorer

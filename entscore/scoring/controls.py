@@ -5,7 +5,7 @@ from random import Random
 from typing import NamedTuple
 
 from entscore.errors import InputError
-from entscore.judge import audit_edits
+from entscore.perturbations import audit_edits
 from entscore.scoring.baselines import copy_system
 from entscore.stories import Story, System
 from entscore.support.hashing import derive_seed

@@ -5,10 +5,10 @@ from dataclasses import replace
 from random import Random
 from typing import NamedTuple
 
-from entscore.judge.blind_edits import BlindEdits
 from entscore.judge.pairs import NO, YES, Pair, four_pairs
-from entscore.judge.tricks import Tricks
-from entscore.judge.wordings import TRAINING
+from entscore.perturbations.blind_edits import BlindEdits
+from entscore.perturbations.tricks import Tricks
+from entscore.perturbations.wordings import TRAINING
 from entscore.stories import Story
 from entscore.support.text import fingerprint, split_sentences
 from entscore.training.recipe import Generated

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from entscore.judge.wordings import groups, phrases
+from entscore.perturbations.wordings import groups, phrases
 
 AUXILIARIES = frozenset(
     phrases("was | were | is | are | am | had | has | have | could | would | should | can | will")

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from entscore.judge.blind_edits import swap_words
-from entscore.judge.tricks import continue_with
-from entscore.judge.verbs import AUXILIARIES, first_verb
-from entscore.judge.wordings import groups, phrases
+from entscore.perturbations.blind_edits import swap_words
+from entscore.perturbations.tricks import continue_with
+from entscore.perturbations.verbs import AUXILIARIES, first_verb
+from entscore.perturbations.wordings import groups, phrases
 from entscore.support.text import split_sentences
 
 Edit = Callable[[str], str]

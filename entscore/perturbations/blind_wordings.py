@@ -3,7 +3,7 @@
 The audit has wordings of its own, so that it shows whether a judge learnt the kind or the words.
 """
 
-from entscore.judge.wordings import groups, phrases
+from entscore.perturbations.wordings import groups, phrases
 
 BRIDGE_SENTENCES = phrases("""That did not last. | It was not to last. | That was only at first.
     | But that was before. | That was then. | Or so it seemed. | Or so @ thought. | Not for long.

@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable
 from random import Random
 
-from entscore.judge import blind_wordings as words
-from entscore.judge.tricks import PRONOUNS, capitalise, continue_with, protagonist
-from entscore.judge.verbs import AUXILIARIES, PRESENT_OF, first_verb
+from entscore.perturbations import blind_wordings as words
+from entscore.perturbations.tricks import PRONOUNS, capitalise, continue_with, protagonist
+from entscore.perturbations.verbs import AUXILIARIES, PRESENT_OF, first_verb
 from entscore.support.text import split_sentences
 
 _NEGATION = re.compile(r"\b(?:did not|didn't|never|no longer|not) |(?<=[^no])n't\b")

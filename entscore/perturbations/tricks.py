@@ -3,7 +3,7 @@
 import re
 from random import Random
 
-from entscore.judge.wordings import Wordings
+from entscore.perturbations.wordings import Wordings
 from entscore.support.text import split_sentences
 
 PRONOUNS = ("He", "She", "They", "I", "We")
