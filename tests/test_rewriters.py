@@ -12,14 +12,14 @@ from interruptions import killed_after
 from safetensors.torch import load_file
 
 from entscore.io.data import read_stories
+from entscore.rewriter.folder import read_record
+from entscore.rewriter.methods import METHODS
+from entscore.rewriter.prompt import Framer
 from entscore.support.notes import Notes
 from entscore.support.text import split_sentences, tidy
 from entscore.systems import sampling
 from entscore.training.checkpoint import TrainingState
-from entscore.training.framing import Framer
-from entscore.training.methods import METHODS
 from entscore.training.recipe import read_recipe
-from entscore.training.rewriter_folder import read_record
 from entscore.training.shipped import find_recipe
 
 STORIES = read_stories(EXAMPLES, Notes())

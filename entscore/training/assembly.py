@@ -7,11 +7,11 @@ from entscore.errors import InputError
 from entscore.judge.folder import MANIFEST
 from entscore.judge.spec import JudgeSpec, find_judge
 from entscore.models.source import ModelSource
+from entscore.rewriter.folder import check_output
 from entscore.settings import Settings
 from entscore.stories import Story
 from entscore.training.judge_trainee import JudgeTrainee, Materials
 from entscore.training.recipe import AnyRecipe, Distillation, RewriterRecipe, locate
-from entscore.training.rewriter_folder import check_output
 from entscore.training.rewriter_trainee import RewriterTrainee
 from entscore.training.teacher import Teacher
 from entscore.training.trainee import Site, Trainee

@@ -9,8 +9,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from entscore.errors import InputError, describe_faults
 from entscore.judge.pairs import check_complete
+from entscore.rewriter.methods import METHODS, check_fields
 from entscore.stories import Story
-from entscore.training.methods import METHODS, check_fields
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(ge=1)]

@@ -11,9 +11,9 @@ from torch.nn.utils.rnn import pad_sequence
 from entscore.models.host import plain_settings
 from entscore.models.loading import load_model, require_weights
 from entscore.models.source import ModelSource
+from entscore.rewriter.prompt import Passage
 from entscore.stats.arrays import Floats
 from entscore.support.progress import progress
-from entscore.training.framing import Passage
 
 # Few, because a scored token's logits take 200 kB.
 _DEV_STORIES_AT_ONCE = 8

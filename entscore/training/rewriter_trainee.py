@@ -9,11 +9,11 @@ from torch import Tensor
 from entscore.errors import InputError
 from entscore.models.loading import load_tokenizer
 from entscore.models.source import ModelSource
+from entscore.rewriter import folder as rewriter_folder
+from entscore.rewriter.methods import METHODS
+from entscore.rewriter.prompt import Framer, Passage
 from entscore.stories import Story
-from entscore.training import rewriter_folder
 from entscore.training.checkpoint import Kept, Record, TrainingState
-from entscore.training.framing import Framer, Passage
-from entscore.training.methods import METHODS
 from entscore.training.recipe import RewriterRecipe
 from entscore.training.rewriter_learner import RewriterLearner
 from entscore.training.trainee import Figures, Site, Trainee, Trial

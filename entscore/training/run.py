@@ -8,10 +8,10 @@ from pathlib import Path
 from entscore.errors import InputError
 from entscore.judge.folder import CHECKPOINT, MANIFEST
 from entscore.models.source import ModelSource, find_model
+from entscore.rewriter import folder as rewriter_folder
 from entscore.stories import Story
 from entscore.support.atomic import check_writable, make_folder, sole_writer, write_json_lines
 from entscore.support.notes import Notes
-from entscore.training import rewriter_folder
 from entscore.training.corpus import load_corpus
 from entscore.training.recipe import (
     CommonModel,

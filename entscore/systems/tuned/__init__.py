@@ -6,14 +6,14 @@ from typing import Any
 
 from entscore.errors import InputError
 from entscore.models.source import ModelSource, find_model
+from entscore.rewriter.folder import read_tuning
+from entscore.rewriter.methods import METHODS
 from entscore.stories import Story
 from entscore.support.spelling import option
 from entscore.systems import zero_shot
 from entscore.systems.common import CANDIDATES, LM, WIDTH
 from entscore.systems.output import Output
 from entscore.systems.record import Plan, Rewriter
-from entscore.training.methods import METHODS
-from entscore.training.rewriter_folder import read_tuning
 
 
 def _model(plan: Plan) -> ModelSource:

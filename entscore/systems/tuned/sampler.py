@@ -1,12 +1,12 @@
 """Sampling after the prompt that a rewriter was trained for."""
 
 from entscore.models.source import ModelSource
+from entscore.rewriter.folder import read_tuning
+from entscore.rewriter.methods import BAR
+from entscore.rewriter.prompt import Framer
 from entscore.settings import Settings
 from entscore.stories import Story
 from entscore.systems.sampling import Prompt, Sampler
-from entscore.training.framing import Framer
-from entscore.training.methods import BAR
-from entscore.training.rewriter_folder import read_tuning
 
 
 class TunedSampler(Sampler):

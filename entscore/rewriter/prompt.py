@@ -4,8 +4,8 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from entscore.errors import InputError
+from entscore.rewriter.methods import METHODS, Term, rewriting_prompt
 from entscore.stories import Story
-from entscore.training.methods import METHODS, Term, rewriting_prompt
 
 # The authors' code leaves this many of its 128 tokens unused.
 _SPARE_TOKENS = 2

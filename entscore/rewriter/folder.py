@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 from entscore.errors import InputError
 from entscore.judge.folder import MANIFEST
 from entscore.models.source import ModelSource
+from entscore.rewriter.methods import METHODS
 from entscore.support.atomic import write_bytes, write_text
-from entscore.training.methods import METHODS
 
 FORMAT = 1
 WEIGHTS = "model.safetensors"
