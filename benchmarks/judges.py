@@ -17,7 +17,7 @@ from benchmarks.common import (
     take_turns,
 )
 from benchmarks.precisions import fast_precisions
-from entscore.judge.model import load_network
+from entscore.judge.network import load_network
 from entscore.metrics.entailment import Entailment
 from entscore.models import onednn
 from entscore.models.loading import load_tokenizer

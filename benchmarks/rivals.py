@@ -18,7 +18,7 @@ from torch import Tensor, nn
 from benchmarks.common import Result, compare, take_turns
 from benchmarks.precisions import JUDGES, Scoring, dev_pairs, errors, scoring, timed_rounds
 from entscore.judge.logodds import log_odds
-from entscore.judge.model import load_network
+from entscore.judge.network import load_network
 from entscore.judge.spec import JudgeSpec, find_judge
 from entscore.models.int8 import weight_bits
 from entscore.models.loading import load_tokenizer

@@ -11,7 +11,7 @@ from entscore.perturbations import audit_edits, blind_wordings
 from entscore.perturbations.blind_edits import BlindEdits
 from entscore.support.notes import Notes
 from entscore.support.text import fingerprint
-from entscore.training.lessons import training_pairs
+from entscore.training.judge.examples import training_pairs
 from entscore.training.recipe import Generated
 
 JUDGE = """

@@ -13,7 +13,7 @@ from helpers import EXAMPLES, as_lists, python, read_lines
 
 import entscore
 from entscore.errors import InputError
-from entscore.judge import model as judge_model
+from entscore.judge import network as judge_model
 from entscore.models import encoder
 from entscore.support import cache
 from entscore.support.atomic import replacing, write_text
@@ -25,7 +25,7 @@ import os, signal, sys
 # A shell's background job inherits an ignored SIGINT.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 from entscore.cli import main
-from entscore.judge import model
+from entscore.judge import network as model
 from entscore.models import encoder
 log, module, fatal, signal_number, *arguments = sys.argv[1:]
 owner, name = {"judge": (model, "classify"), "bert": (encoder, "encode")}[module]

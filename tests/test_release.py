@@ -60,7 +60,7 @@ def test_its_default_batch_size_can_be_given_to_any_run(cli):
 
 def test_its_cache_answers_without_a_model(folder, monkeypatch):
     monkeypatch.setenv("ENTSCORE_CACHE", str(folder / "cache"))
-    monkeypatch.delattr("entscore.judge.model.JudgeModel")
+    monkeypatch.delattr("entscore.judge.network.JudgeModel")
     monkeypatch.delattr("entscore.models.encoder.Encoder")
     assert_holds(EXPECTED["cached"], record.printed_json(record.CACHED))
 

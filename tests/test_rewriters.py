@@ -18,9 +18,9 @@ from entscore.rewriter.prompt import Framer
 from entscore.support.notes import Notes
 from entscore.support.text import split_sentences, tidy
 from entscore.systems import sampling
-from entscore.training.checkpoint import TrainingState
 from entscore.training.recipe import read_recipe
 from entscore.training.shipped import find_recipe
+from entscore.training.state import TrainingState
 
 STORIES = read_stories(EXAMPLES, Notes())
 # Enough for every whole story, in the tiny vocabulary.

@@ -12,9 +12,9 @@ from entscore.judge.pairs import four_pairs
 from entscore.metrics.entailment import Entailment
 from entscore.settings import Settings
 from entscore.support.notes import Notes
-from entscore.training.lessons import Lesson, training_pairs
+from entscore.training.judge.examples import Lesson, training_pairs
+from entscore.training.judge.teacher import Teacher
 from entscore.training.recipe import Generated
-from entscore.training.teacher import Teacher
 
 STORIES = read_stories(EXAMPLES, Notes())[:8]
 

@@ -15,12 +15,12 @@ from entscore.judge.pairs import four_pairs
 from entscore.judge.spec import shipped_judges
 from entscore.perturbations import wordings
 from entscore.support.notes import Notes
-from entscore.training.checkpoint import TrainingState
-from entscore.training.corpus import premise_hash
-from entscore.training.lessons import training_pairs
-from entscore.training.loss import story_loss
+from entscore.training.judge.examples import training_pairs
+from entscore.training.judge.loss import story_loss
 from entscore.training.recipe import Generated, read_recipe, with_defaults
 from entscore.training.schedule import Schedule
+from entscore.training.state import TrainingState
+from entscore.training.stories import premise_hash
 
 STORIES = read_stories(EXAMPLES, Notes())
 
@@ -229,7 +229,7 @@ def test_a_damaged_or_newer_judge_folder_is_refused(cli, tmp_path):
 def test_int8_layers_follow_the_plain_ones(is_adapted):
     from peft import LoraConfig, inject_adapter_in_model
 
-    from entscore.training.int8 import quantize_frozen
+    from entscore.training.judge.int8 import quantize_frozen
 
     torch.manual_seed(0)
     model = torch.nn.Sequential(torch.nn.Linear(256, 128)).requires_grad_(False)

@@ -17,7 +17,7 @@ from entscore.support.notes import Notes
 from entscore.support.text import TextPair
 
 if TYPE_CHECKING:
-    from entscore.judge.model import JudgeModel
+    from entscore.judge.network import JudgeModel
 
 
 class Judge(Measurer):
@@ -56,7 +56,7 @@ class Entailment(Judge):
 
     @cached_property
     def model(self) -> "JudgeModel":
-        from entscore.judge.model import JudgeModel
+        from entscore.judge.network import JudgeModel
 
         return JudgeModel(self.spec, self._settings)
 

@@ -10,11 +10,11 @@ from entscore.models.source import ModelSource
 from entscore.rewriter.folder import check_output
 from entscore.settings import Settings
 from entscore.stories import Story
-from entscore.training.judge_trainee import JudgeTrainee, Materials
+from entscore.training.judge.task import JudgeTrainee, Materials
+from entscore.training.judge.teacher import Teacher
 from entscore.training.recipe import AnyRecipe, Distillation, RewriterRecipe, locate
-from entscore.training.rewriter_trainee import RewriterTrainee
-from entscore.training.teacher import Teacher
-from entscore.training.trainee import Site, Trainee
+from entscore.training.rewriter.task import RewriterTrainee
+from entscore.training.task import Site, Trainee
 
 
 def assemble(

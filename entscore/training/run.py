@@ -12,13 +12,13 @@ from entscore.rewriter import folder as rewriter_folder
 from entscore.stories import Story
 from entscore.support.atomic import check_writable, make_folder, sole_writer, write_json_lines
 from entscore.support.notes import Notes
-from entscore.training.corpus import load_corpus
 from entscore.training.recipe import (
     CommonModel,
     Recipe,
     locate,
     read_recipe,
 )
+from entscore.training.stories import load_corpus
 
 RESERVED = "reserved.jsonl"
 _LOCK = ".train.lock"
@@ -45,9 +45,9 @@ def train(
         # Before the processes join: a part of torch imported later would keep their group open.
         from entscore.training.assembly import assemble
         from entscore.training.hardware import Hardware
+        from entscore.training.loop import Trainer
         from entscore.training.schedule import reserve_last
-        from entscore.training.trainee import Site
-        from entscore.training.trainer import Trainer
+        from entscore.training.task import Site
 
         stories, reserved = reserve_last(stories, recipe.data.reserve or 0, recipe.steps.seed)
         site = Site(Hardware(device, notes), output, notes, tell)

@@ -11,10 +11,10 @@ from entscore.judge.folder import CHECKPOINT
 from entscore.stories import Story
 from entscore.support.hashing import SHORT, derive_seed, digest
 from entscore.support.progress import progress
-from entscore.training.checkpoint import Kept, Record, TrainingState
 from entscore.training.recipe import AnyRecipe
 from entscore.training.schedule import Schedule
-from entscore.training.trainee import Site, Trainee
+from entscore.training.state import Kept, Record, TrainingState
+from entscore.training.task import Site, Trainee
 
 
 class Trainer:

@@ -21,8 +21,8 @@ from entscore.settings import Settings
 from entscore.stats.arrays import Floats
 from entscore.support.notes import Notes
 from entscore.support.progress import progress
-from entscore.training.head import fit_head
-from entscore.training.loss import story_loss
+from entscore.training.judge.head import fit_head
+from entscore.training.judge.loss import story_loss
 from entscore.training.recipe import Lora, Recipe
 
 # "Not a contradiction" is true of most pairs, so an NLI head starts flattened and shifted to "no".

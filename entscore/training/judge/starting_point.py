@@ -6,7 +6,7 @@ import torch
 from entscore.errors import InputError
 from entscore.judge.spec import JudgeSpec
 from entscore.models.source import ModelSource
-from entscore.training.learner import Learner
+from entscore.training.judge.network import Learner
 from entscore.training.recipe import Lora
 
 

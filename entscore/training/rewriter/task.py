@@ -13,10 +13,10 @@ from entscore.rewriter import folder as rewriter_folder
 from entscore.rewriter.methods import METHODS
 from entscore.rewriter.prompt import Framer, Passage
 from entscore.stories import Story
-from entscore.training.checkpoint import Kept, Record, TrainingState
 from entscore.training.recipe import RewriterRecipe
-from entscore.training.rewriter_learner import RewriterLearner
-from entscore.training.trainee import Figures, Site, Trainee, Trial
+from entscore.training.rewriter.network import RewriterLearner
+from entscore.training.state import Kept, Record, TrainingState
+from entscore.training.task import Figures, Site, Trainee, Trial
 
 
 class RewriterTrainee(Trainee):

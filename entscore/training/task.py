@@ -10,8 +10,8 @@ from torch import Tensor, nn
 
 from entscore.stories import Story
 from entscore.support.notes import Notes
-from entscore.training.checkpoint import Kept, Record, TrainingState
 from entscore.training.hardware import Hardware
+from entscore.training.state import Kept, Record, TrainingState
 
 Figures = dict[str, float]
 

@@ -8,7 +8,7 @@ from entscore.judge.pairs import KINDS, Pair, four_pairs
 from entscore.metrics.entailment import Entailment
 from entscore.settings import Settings
 from entscore.support.notes import Notes
-from entscore.training.lessons import Lesson
+from entscore.training.judge.examples import Lesson
 
 
 class Teacher:

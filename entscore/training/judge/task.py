@@ -27,14 +27,14 @@ from entscore.models.onednn import route_linear_layers
 from entscore.models.source import ModelSource
 from entscore.stats.classification import fit_calibration, quality
 from entscore.stories import Story
-from entscore.training.checkpoint import Kept, Record, TrainingState
-from entscore.training.int8 import quantize_frozen
-from entscore.training.learner import Learner
-from entscore.training.lessons import Lesson, training_pairs
+from entscore.training.judge.examples import Lesson, training_pairs
+from entscore.training.judge.int8 import quantize_frozen
+from entscore.training.judge.network import Learner
+from entscore.training.judge.starting_point import start_from
+from entscore.training.judge.teacher import Teacher
 from entscore.training.recipe import Recipe
-from entscore.training.starting_point import start_from
-from entscore.training.teacher import Teacher
-from entscore.training.trainee import Figures, Site, Trainee, Trial
+from entscore.training.state import Kept, Record, TrainingState
+from entscore.training.task import Figures, Site, Trainee, Trial
 
 
 class Materials(NamedTuple):
