@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from entscore.checks.predictions import check_system
 from entscore.errors import InputError
 from entscore.io.predictions.batch import read_batch
-from entscore.io.predictions.checks import check_system
 from entscore.metrics import Wanted
 from entscore.metrics.entailment import FIT
 from entscore.scoring.scorer import Entrant, Scorer

@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from typing import Any
 
+from entscore.checks.alignment import check_labels, check_transposed
 from entscore.errors import InputError
 from entscore.io.columns import Columns
 from entscore.io.fields import Fields
 from entscore.io.formats.objects import zip_columns
 from entscore.io.formats.reader import as_list
 from entscore.io.formats.rows import row_of
-from entscore.io.predictions.alignment import check_labels, check_transposed
 from entscore.stories import Story
 from entscore.support.notes import Notes
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 
+from entscore.checks.alignment import check_labels
 from entscore.io.columns import Columns
 from entscore.io.data import Data
 from entscore.io.fields import Fields, as_number, is_missing, record_columns
 from entscore.io.formats.reader import Source, read_rows, source_name
-from entscore.io.predictions.alignment import check_labels
 from entscore.stories import Candidates, Story
 from entscore.support.notes import Notes
 

@@ -5,14 +5,14 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from entscore.checks.alignment import check_labels
+from entscore.checks.predictions import check_columns, check_system
 from entscore.errors import InputError
 from entscore.io.columns import Columns
 from entscore.io.data import Data
 from entscore.io.fields import Fields, record_columns
 from entscore.io.formats.reader import Source, is_path, read_rows, source_name
 from entscore.io.formats.rows import is_entry
-from entscore.io.predictions.alignment import check_labels
-from entscore.io.predictions.checks import check_columns, check_system
 from entscore.io.predictions.common import on_common_stories
 from entscore.io.predictions.entries import entry_predictions
 from entscore.io.predictions.matching import Matched, Matcher

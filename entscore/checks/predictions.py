@@ -5,10 +5,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from entscore.io.columns import list_names, simplify
-from entscore.io.fields import Fields
-from entscore.io.predictions.alignment import find_misfit
-from entscore.io.predictions.wrapping import (
+from entscore.checks.alignment import find_misfit
+from entscore.checks.wrapping import (
     ECHO,
     STRUCTURE,
     TOKEN,
@@ -16,6 +14,8 @@ from entscore.io.predictions.wrapping import (
     echoes_prompt,
     unwrap,
 )
+from entscore.io.columns import list_names, simplify
+from entscore.io.fields import Fields
 from entscore.stories import Story, System
 from entscore.support.notes import Notes
 from entscore.support.spelling import column_option, option
