@@ -9,7 +9,7 @@ import pytest
 import torch
 from released import record
 
-RECORDED = Path(__file__).parent / "released" / "0.1.0"
+RECORDED = Path(__file__).parents[1] / "released" / "0.1.0"
 EXPECTED = json.loads((RECORDED / "expected.json").read_text())
 
 
