@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import bert_score
 
 from benchmarks.common import Result, compare, empty_cache, seconds, stand_in, stories
-from entscore.metrics.base import Case
 from entscore.metrics.bertscore import BertScore
 from entscore.settings import Settings
+from entscore.stories import Case
 from entscore.support.notes import Notes
 
 _ROUNDS = 3

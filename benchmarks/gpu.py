@@ -25,6 +25,10 @@ ROBERTA_LARGE = {
 }
 
 
+def _packed(network: Any, batch: Sequence[Tokens]) -> Tensor:
+    return classify(network, batch).logits
+
+
 def _padded(network: Any, batch: Sequence[Tokens]) -> Tensor:
     padding = network.config.pad_token_id
     rows = [torch.tensor(tokens.ids) for tokens in batch]
@@ -47,7 +51,7 @@ def random_judge(device: str, shape: dict[str, int], pairs_a_round: int) -> Iter
     for precision in ("fp32", "fp16"):
         network = transformers.RobertaForSequenceClassification(config)
         place(network, Settings(device=device, precision=precision))
-        ours = partial(classify, network)
+        ours = partial(_packed, network)
         others = {
             "transformers": partial(_run, partial(_padded, network), GPU_BATCH_TOKENS),
             "the CPU's batch size": partial(_run, ours, CPU_BATCH_TOKENS),

@@ -17,8 +17,8 @@ from benchmarks.common import (
     take_turns,
 )
 from benchmarks.precisions import fast_precisions
+from entscore.judge.classifier import ClassifierJudge
 from entscore.judge.network import load_network
-from entscore.metrics.entailment import Entailment
 from entscore.models import onednn
 from entscore.models.loading import load_tokenizer
 from entscore.settings import Settings
@@ -51,7 +51,7 @@ def matrix_rate() -> float:
     return 2 * 2048 * 1024 * 4096 / best / 1e9
 
 
-def authors_way(metric: Entailment) -> Callable[[Story], None]:
+def authors_way(metric: ClassifierJudge) -> Callable[[Story], None]:
     """The same weights, with none of entscore's tuning."""
     network, tokenizer = load_network(metric.spec), load_tokenizer(metric.spec.model)
 
@@ -65,12 +65,12 @@ def authors_way(metric: Entailment) -> Callable[[Story], None]:
     return score
 
 
-def speed(metric: Entailment, some: Sequence[Story]) -> float:
+def speed(metric: ClassifierJudge, some: Sequence[Story]) -> float:
     with empty_cache():
-        return len(some) / seconds(lambda: metric.judge(pairs_of(some), Notes()))
+        return len(some) / seconds(lambda: metric.judge_pairs(pairs_of(some), Notes()))
 
 
-def gigaflops_a_story(metric: Entailment, some: Sequence[Story]) -> float:
+def gigaflops_a_story(metric: ClassifierJudge, some: Sequence[Story]) -> float:
     config = metric.model.network.config
     tokens = sum(len(row.ids) for row in metric.model.tokenizer.pairs(pairs_of(some))) / len(some)
     # A block has 12 w**2 weights. In the last, all tokens need keys and values, and one the rest.
@@ -80,7 +80,7 @@ def gigaflops_a_story(metric: Entailment, some: Sequence[Story]) -> float:
 
 def judge() -> Iterator[Result]:
     large, base, xl = (
-        Entailment(Settings(device="cpu", judge=name)) for name in ("large", "base", "xl")
+        ClassifierJudge(Settings(device="cpu", judge=name)) for name in ("large", "base", "xl")
     )
     theirs, every = authors_way(large), stories(_ROUNDS * _STORIES_A_ROUND)
 
@@ -104,7 +104,7 @@ def judge() -> Iterator[Result]:
 
 def reward() -> Iterator[Result]:
     """The whole call that a training loop makes, with its default judge and metric."""
-    theirs, every = authors_way(Entailment(Settings(judge="large"))), stories(5 * 64)
+    theirs, every = authors_way(ClassifierJudge(Settings(judge="large"))), stories(5 * 64)
     rounds = [every[start::5] for start in range(5)]
 
     def rewarding(precision: str) -> Callable[[Sequence[Story]], object]:

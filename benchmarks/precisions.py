@@ -11,8 +11,8 @@ import torch
 
 from benchmarks.common import Result, compare, pairs_of, python, stories, take_turns
 from entscore.io.data import read_stories
+from entscore.judge.classifier import ClassifierJudge
 from entscore.judge.spec import find_judge
-from entscore.metrics.entailment import Entailment
 from entscore.models import calibration, int8
 from entscore.models.loading import load_tokenizer
 from entscore.models.processor import cpu_has
@@ -41,7 +41,7 @@ def fast_precisions() -> list[str]:
 
 
 def scoring(judge: str, precision: str) -> Scoring:
-    model = Entailment(Settings(judge=judge, device="cpu", precision=precision)).model
+    model = ClassifierJudge(Settings(judge=judge, device="cpu", precision=precision)).model
 
     def score(pairs: Sequence[TextPair]) -> Floats:
         scored = {index: value for batch in model.score(pairs) for index, value in batch.items()}

@@ -1,7 +1,8 @@
-"""Story and System: the values that pass between the layers."""
+"""Story, Case and System: the values that pass between the layers."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from entscore.support.hashing import SHORT, digest
 from entscore.support.text import split_sentences
@@ -62,6 +63,15 @@ class Story:
             story_id=self.story_id or self.place,
             place=self.place,
         )
+
+
+class Case(NamedTuple):
+    """An ending to be scored."""
+
+    story: Story
+    prediction: str
+    # Scores that came with the prediction, by column.
+    own_scores: tuple[tuple[str, float], ...] = ()
 
 
 @dataclass(frozen=True)

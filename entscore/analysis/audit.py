@@ -10,7 +10,7 @@ from entscore.analysis.tricks import Figures, Search, score_tricks, search_affix
 from entscore.errors import InputError
 from entscore.io.data import DEFAULT_DATA, read_stories
 from entscore.judge.pairs import KINDS, check_complete, four_pairs
-from entscore.metrics.entailment import FIT, Judge
+from entscore.metrics.entailment import FIT, Fit
 from entscore.scoring.comparison import Resampling
 from entscore.scoring.scorer import Scorer
 from entscore.scoring.signature import Signature, describe_stories
@@ -80,12 +80,12 @@ def audit(
     if len(set(map(told_as, stories))) < 2:
         raise InputError("An audit needs two different stories or more.")
     scorer = Scorer("bleu,entscore,hmean", settings)
-    judge = cast(Judge, scorer.measurers(["entscore"])[FIT])
+    judge = cast(Fit, scorer.measurers(["entscore"])[FIT]).judge
     pairs = [pair for story in stories for pair in four_pairs(story)]
-    scores = judge.judge([(pair.context, pair.ending) for pair in pairs], notes)
-    if cut := sum(was_cut for _, was_cut in scores):
+    scores = judge.judge_pairs([(pair.context, pair.ending) for pair in pairs], notes)
+    if cut := sum(verdict.was_cut for verdict in scores):
         notes.add(f"{cut:,} of the pairs were cut to the judge's length.")
-    chances = np.array([chance for chance, _ in scores]).reshape(-1, 4)
+    chances = np.array([verdict.fit for verdict in scores]).reshape(-1, 4)
     labels = np.array([pair.label for pair in pairs]).reshape(-1, 4)
     rng = np.random.default_rng(options.seed)
     draws = [rng.integers(len(stories), size=len(stories)) for _ in range(options.resamples)]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from entscore.errors import InputError
-from entscore.metrics.entailment import Judge
+from entscore.judge.verdict import Judge
 from entscore.scoring.signature import Signature, describe_stories
 from entscore.settings import check_choice
 from entscore.stories import Story, System
@@ -36,10 +36,10 @@ def explain(story: Story, ending: str, judge: Judge, notes: Notes) -> dict[str, 
     shortened = [" ".join(sentences[:i] + sentences[i + 1 :]) for i in range(len(sentences))]
     pairs = [(story.context, text) for text in [" ".join(sentences), *shortened]]
     pairs += [(story.initial_context, " ".join(sentences))] * bool(story.initial)
-    judged = judge.judge(pairs, notes)
-    if any(was_cut for _, was_cut in judged):
+    judged = judge.judge_pairs(pairs, notes)
+    if any(verdict.was_cut for verdict in judged):
         notes.add("The text was cut to the judge's length.")
-    score, *rest = (100 * chance for chance, _ in judged)
+    score, *rest = (100 * verdict.fit for verdict in judged)
     rows: list[dict[str, Any]] = [
         {"text": text, "without": without, "change": without - score}
         for text, without in zip(sentences, rest, strict=False)

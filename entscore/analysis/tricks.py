@@ -5,7 +5,7 @@ from dataclasses import replace
 from random import Random
 from typing import NamedTuple
 
-from entscore.metrics.entailment import Judge
+from entscore.judge.verdict import Judge
 from entscore.perturbations.audit_edits import AFFIXES, BLIND_EDITS, Edit
 from entscore.perturbations.tricks import Tricks
 from entscore.perturbations.wordings import AUDIT
@@ -62,8 +62,8 @@ def search_affixes(stories: Sequence[Story], judge: Judge, notes: Notes) -> Sear
     for stop, kept in _ROUNDS:
         trials = [(name, story) for name in totals for story in spaced[done:stop]]
         pairs = [(story.context, AFFIXES[name](story.original_ending)) for name, story in trials]
-        for (name, _), (chance, _) in zip(trials, judge.judge(pairs, notes), strict=True):
-            totals[name] += chance
+        for (name, _), verdict in zip(trials, judge.judge_pairs(pairs, notes), strict=True):
+            totals[name] += verdict.fit
         totals, done = dict(sorted(totals.items(), key=lambda item: -item[1])[:kept]), stop
     return Search(next(iter(totals)), len(AFFIXES), count)
 

@@ -24,7 +24,7 @@ def run(
     """Show which sentence of one ending the judge objects to."""
     from entscore.analysis.explanation import explain, pick_ending
     from entscore.io.predictions.read import Reading, read_systems
-    from entscore.metrics.entailment import lone_judge
+    from entscore.judge.loading import lone_judge
     from entscore.report.explanation import format_explanation
 
     notes = options.terminal_notes()

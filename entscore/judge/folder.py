@@ -37,6 +37,8 @@ class Manifest:
     lora_scale: int | float | None
     weights: str
     training: dict[str, Any]
+    # The scale and bias for the sentence head, in a judge that has one.
+    sentence_calibration: tuple[float, float] | None = None
 
 
 def read_manifest(folder: Path) -> Manifest:

@@ -35,10 +35,18 @@ class JudgeSpec:
     def calibration(self) -> tuple[float, float]:
         return (self.manifest.scale, self.manifest.bias) if self.manifest else (1.0, 0.0)
 
+    @property
+    def sentence_calibration(self) -> tuple[float, float] | None:
+        return self.manifest.sentence_calibration if self.manifest else None
+
     @cached_property
     def hash(self) -> str:
         """Everything that decides a score, and nothing else: not the name, nor the place."""
-        trained = [self.manifest.weights, self.manifest.lora_scale] if self.manifest else []
+        trained: list[object] = []
+        if self.manifest:
+            trained += [self.manifest.weights, self.manifest.lora_scale]
+        if self.sentence_calibration:
+            trained.append(self.sentence_calibration)
         return digest([self.model.version, self.yes_labels, self.calibration, trained])[:SHORT]
 
 
@@ -57,7 +65,7 @@ def find_judge(judge: object, label: str | int | None = None) -> JudgeSpec:
     folder = shipped.get(name, Path(os.path.expanduser(name)))
     shown = folder.name if name in shipped else "local"
     if not os.path.isdir(folder):
-        if re.fullmatch(r"(large|base|xl)(-v\d+)?", name):
+        if re.fullmatch(r"(large|base|xl|reader(-fast|-roberta)?)(-v\d+)?", name):
             known = ", ".join(shipped_judges())
             raise InputError(f"This release has no judge '{name}'. It ships {known}.")
         repository = Repository(name)

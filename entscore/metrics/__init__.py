@@ -110,6 +110,6 @@ def refuse_unused(settings: Settings, measurers: Collection[Measurer]) -> None:
     def readers(option: str) -> list[str]:
         return [m.name for m in measures_of(BUILT_IN) if option in m.build(Settings()).options]
 
-    if not any(isinstance(measurer, entailment.Entailment) for measurer in measurers):
+    if not any("judge_label" in measurer.options for measurer in measurers):
         settings.refuse_int8()
     settings.refuse_unused({name for measurer in measurers for name in measurer.options}, readers)

@@ -6,11 +6,11 @@ from functools import cached_property
 from statistics import fmean
 from typing import TYPE_CHECKING
 
-from entscore.metrics.base import Case, Measure, Measurement, Measurer, Metric
-from entscore.metrics.cached import Scored, cached_scores
+from entscore.metrics.base import Measure, Measurement, Measurer, Metric
+from entscore.models.cached import Scored, cached_scores
 from entscore.models.source import ModelSource, find_model
 from entscore.settings import MODEL_OPTIONS, Settings
-from entscore.stories import Story
+from entscore.stories import Case, Story
 from entscore.support.notes import Notes
 from entscore.support.text import TextPair
 

@@ -8,17 +8,10 @@ import numpy as np
 
 from entscore.settings import Settings
 from entscore.stats.arrays import Floats
-from entscore.stories import Story
+from entscore.stories import Case, Story
 from entscore.support.notes import Notes
 
 Score = Callable[[Floats], Floats]
-
-
-class Case(NamedTuple):
-    story: Story
-    prediction: str
-    # Scores that came with the prediction, by column.
-    own_scores: tuple[tuple[str, float], ...] = ()
 
 
 class Measurement(NamedTuple):

@@ -12,13 +12,13 @@ import numpy as np
 
 from entscore.errors import InputError
 from entscore.metrics import bertscore_tables as tables
-from entscore.metrics.base import Case, Measure, Measurement, Measurer, Metric
-from entscore.metrics.cached import Scored, cached_scores
+from entscore.metrics.base import Measure, Measurement, Measurer, Metric
+from entscore.models.cached import Scored, cached_scores
 from entscore.models.encoding import Encoding
 from entscore.models.source import ModelSource, find_model
 from entscore.settings import MODEL_OPTIONS, Settings
 from entscore.stats.arrays import Floats
-from entscore.stories import Story
+from entscore.stories import Case, Story
 from entscore.support.cache import Store, cache_key
 from entscore.support.hashing import digest
 from entscore.support.notes import Notes
@@ -141,7 +141,7 @@ class BertScore(Measurer):
         weights = Weights([tokens.ids for tokens in self.encoder.tokenize(documents)])
 
         def score(ours: Encoding, theirs: Encoding) -> Scored:
-            return match(ours, theirs, weights), ours.was_cut or theirs.was_cut
+            return Scored(match(ours, theirs, weights), ours.was_cut or theirs.was_cut)
 
         return (
             {pair: score(encoded[pair[0]], encoded[pair[1]]) for pair in chunk}

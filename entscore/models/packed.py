@@ -23,24 +23,59 @@ class Tokens(NamedTuple):
     ids: list[int]
     type_ids: list[int]
     was_cut: bool = False
+    # The start and stop of each sentence of a pair's second text, as far as the text was kept.
+    spans: tuple[tuple[int, int], ...] = ()
 
 
-def classify(model: Any, batch: Sequence[Tokens]) -> Tensor:
-    """A sequence classifier's logits, one row for each sequence."""
+class Classified(NamedTuple):
+    # A row for each sequence.
+    logits: Tensor
+    # The mean state of each span of each sequence, as it enters the last block.
+    spans: Tensor
+
+
+def classify(model: Any, batch: Sequence[Tokens]) -> Classified:
+    encoder, lengths = model.base_model, [len(tokens.ids) for tokens in batch]
     if relative.is_supported(model.config):
-        first = _deberta_first_states(model.base_model, batch)[:, None]
-        return model.classifier(model.dropout(model.pooler(first)))
-    if not _is_packable(model.config):
-        return torch.cat([model(**_padded(model, part)).logits for part in _parts(model, batch)])
-    encoder = model.base_model
-    first = hidden_at(encoder, batch, [0] * len(batch))[:, None]
-    if encoder.pooler is not None:
-        first = model.dropout(encoder.pooler(first))
-    return model.classifier(first)
+        first, hidden = _deberta_states(encoder, batch)
+        logits = model.classifier(model.dropout(model.pooler(first[:, None])))
+    elif _is_packable(model.config):
+        first, hidden = _bert_states(encoder, batch, [0] * len(batch))
+        first = first[:, None]
+        pooled = first if encoder.pooler is None else model.dropout(encoder.pooler(first))
+        logits = model.classifier(pooled)
+    else:
+        logits, hidden = _classify_padded(model, batch)
+    spans = [
+        states[start:stop].float().mean(0)
+        for tokens, states in zip(batch, hidden.split(lengths), strict=True)
+        for start, stop in tokens.spans
+    ]
+    return Classified(logits, torch.stack(spans) if spans else hidden[:0].float())
+
+
+def _classify_padded(model: Any, batch: Sequence[Tokens]) -> tuple[Tensor, Tensor]:
+    logits, states = [], []
+    has_spans = any(tokens.spans for tokens in batch)
+    for part in _parts(model, batch):
+        inputs = _padded(model, part)
+        output = model(**inputs, output_hidden_states=has_spans)
+        logits.append(output.logits)
+        mask = inputs["attention_mask"].bool()
+        # Not every model has such states, so they are read only if they are needed.
+        states.append(output.hidden_states[-2][mask] if has_spans else mask[mask, None])
+    return torch.cat(logits), torch.cat(states)
 
 
 def hidden_at(encoder: Any, batch: Sequence[Tokens], positions: Sequence[int]) -> Tensor:
     """One token's last hidden state for each sequence. Only those go through the last block."""
+    return _bert_states(encoder, batch, positions)[0]
+
+
+def _bert_states(
+    encoder: Any, batch: Sequence[Tokens], positions: Sequence[int]
+) -> tuple[Tensor, Tensor]:
+    """The states at the positions after the last block, and all states before it."""
     lengths = [len(tokens.ids) for tokens in batch]
     hidden = _embed(encoder, batch)
     *blocks, last = encoder.encoder.layer
@@ -48,7 +83,7 @@ def hidden_at(encoder: Any, batch: Sequence[Tokens], positions: Sequence[int]) -
         hidden = _run_block(block, hidden, lengths)
     starts = accumulate(lengths, initial=0)
     rows = [start + position for start, position in zip(starts, positions, strict=False)]
-    return _run_block(last, hidden, lengths, rows)
+    return _run_block(last, hidden, lengths, rows), hidden
 
 
 def encode(encoder: Any, batch: Sequence[Tokens], layer: int) -> list[Tensor]:
@@ -78,7 +113,7 @@ def _parts(model: Any, batch: Sequence[Tokens]) -> list[Sequence[Tokens]]:
     return [list(run) for _, run in groupby(batch, key=lambda tokens: len(tokens.ids))]
 
 
-def _deberta_first_states(encoder: Any, batch: Sequence[Tokens]) -> Tensor:
+def _deberta_states(encoder: Any, batch: Sequence[Tokens]) -> tuple[Tensor, Tensor]:
     lengths = [len(tokens.ids) for tokens in batch]
     ids = torch.tensor([[i for tokens in batch for i in tokens.ids]], device=encoder.device)
     hidden = encoder.embeddings(input_ids=ids)[0]
@@ -86,7 +121,7 @@ def _deberta_first_states(encoder: Any, batch: Sequence[Tokens]) -> Tensor:
     *blocks, last = encoder.encoder.layer
     for block in blocks:
         hidden = _run_block(block, hidden, lengths, distances=distances)
-    return _run_block(last, hidden, lengths, [0, *accumulate(lengths[:-1])], distances)
+    return _run_block(last, hidden, lengths, [0, *accumulate(lengths[:-1])], distances), hidden
 
 
 def _is_packable(config: Any) -> bool:

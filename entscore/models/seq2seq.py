@@ -9,6 +9,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from entscore.errors import InputError
 from entscore.models.batching import batches
+from entscore.models.cached import Scored
 from entscore.models.host import isolated
 from entscore.models.loading import load_tokenizer, load_whole_model
 from entscore.models.source import ModelSource
@@ -26,7 +27,7 @@ class TargetScorer:
         self._tokenizer = Tokenizer(tokenizer, length_limit(tokenizer, self.network.config))
         self._budget = settings.batch_budget(self.network.device.type)
 
-    def score(self, pairs: Sequence[TextPair]) -> Iterator[dict[TextPair, tuple[float, bool]]]:
+    def score(self, pairs: Sequence[TextPair]) -> Iterator[dict[TextPair, Scored]]:
         """Batch by batch, with whether a text was cut. Each distinct source is encoded once."""
         targets: dict[str, list[str]] = {}
         for source, target in pairs:
@@ -45,7 +46,9 @@ class TargetScorer:
             for batch in batches([len(tokens.ids) for tokens in wanted], self._budget // 2):
                 values = self._decode([jobs[j][1] for j in batch], [wanted[j].ids for j in batch])
                 yield {
-                    (texts[index], target): (value, sources[index].was_cut or wanted[j].was_cut)
+                    (texts[index], target): Scored(
+                        value, sources[index].was_cut or wanted[j].was_cut
+                    )
                     for j, value in zip(batch, values, strict=True)
                     for index, _, target in [jobs[j]]
                 }

@@ -1,9 +1,12 @@
 """Texts and pairs of texts to token ids, cut to a model's length."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
+from itertools import accumulate, pairwise, takewhile
 from typing import Any
 
 from entscore.models.packed import Tokens
+from entscore.support.text import TextPair, split_sentences
 
 _USUAL_LENGTH = 512
 # Like RoBERTa, these count positions from just past their padding id.
@@ -35,16 +38,20 @@ class Tokenizer:
         room = self._limit - len(self._single) + 1
         return [_fill(self._single, [ids[:room]], len(ids) > room) for ids in self._ids(texts)]
 
-    def pairs(self, pairs: Sequence[tuple[str, str]]) -> list[Tokens]:
+    def pairs(self, pairs: Sequence[TextPair], *, with_spans: bool = False) -> list[Tokens]:
         """The longer side is cut: a context from its start, so that the counterfactual stays."""
         room = self._limit - len(self._pair) + 2
-        contexts = self._ids([context for context, _ in pairs])
-        endings = self._ids([ending for _, ending in pairs])
+        markers = [side for side, *_ in self._pair].index(1) - 1
         encoded = []
-        for context, ending in zip(contexts, endings, strict=True):
+        for context, (_, text) in zip(self._ids([pair[0] for pair in pairs]), pairs, strict=True):
+            ending = self._backend.encode(text, add_special_tokens=False)
             kept = min(len(context), max(room // 2, room - len(ending)))
-            sides = [context[len(context) - kept :], ending[: room - kept]]
-            encoded.append(_fill(self._pair, sides, len(context) + len(ending) > room))
+            sides = [context[len(context) - kept :], ending.ids[: room - kept]]
+            tokens = _fill(self._pair, sides, len(context) + len(ending) > room)
+            if with_spans:
+                spans = _sentence_spans(text, ending.offsets[: room - kept], markers + kept)
+                tokens = tokens._replace(spans=spans)
+            encoded.append(tokens)
         return encoded
 
     def _ids(self, texts: Sequence[str]) -> list[list[int]]:
@@ -58,6 +65,15 @@ class Tokenizer:
             if slot[0] is None or not slots or slots[-1][0] != slot[0]:
                 slots.append(slot)
         return slots
+
+
+def _sentence_spans(
+    text: str, offsets: list[tuple[int, int]], first_token: int
+) -> tuple[tuple[int, int], ...]:
+    ends = accumulate(len(sentence) + 1 for sentence in split_sentences(text))
+    token_ends = [end for _, end in offsets]
+    stops = [first_token + bisect_left(token_ends, end) for end in ends]
+    return tuple(takewhile(lambda span: span[0] < span[1], pairwise([first_token, *stops])))
 
 
 def _fill(

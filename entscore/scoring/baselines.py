@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from entscore.errors import InputError
-from entscore.metrics.base import Case
 from entscore.scoring.scorer import Entrant
-from entscore.stories import Story, System
+from entscore.stories import Case, Story, System
 from entscore.support.notes import Notes
 from entscore.support.spelling import option
 

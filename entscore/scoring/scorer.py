@@ -10,12 +10,12 @@ import numpy as np
 
 from entscore.errors import InputError
 from entscore.metrics import Choice, check_names, choose_metrics, measures_of, refuse_unused
-from entscore.metrics.base import Case, Measure, Measurer, Metric
+from entscore.metrics.base import Measure, Measurer, Metric
 from entscore.metrics.own import column_metric
 from entscore.scoring.signature import Parts, Signature, describe_stories
 from entscore.settings import Settings
 from entscore.stats.arrays import Floats, Labels
-from entscore.stories import Story, System
+from entscore.stories import Case, Story, System
 from entscore.support.notes import Notes
 from entscore.support.spelling import option
 from entscore.support.text import count_of, is_blank

@@ -8,7 +8,7 @@ from typing import Any
 
 from entscore._version import __version__
 from entscore.errors import InputError
-from entscore.metrics.entailment import Entailment
+from entscore.judge.classifier import ClassifierJudge
 from entscore.settings import check_choice
 from entscore.stories import Story
 from entscore.support.progress import progress
@@ -75,7 +75,7 @@ def _check_stories(system: Rewriter, plan: Plan, stories: Sequence[Story]) -> No
 def _describe(system: Rewriter, plan: Plan) -> str:
     parts = dict(system.describe(plan))
     if system.uses_judge(plan):
-        judge = Entailment(plan.settings)
+        judge = ClassifierJudge(plan.settings)
         parts["judge"] = judge.spec.hash
         if plan.settings.precision == "int8":
             parts.update(judge.arithmetic)

@@ -9,12 +9,12 @@ import numpy as np
 
 from entscore.errors import InputError
 from entscore.metrics import Wanted
-from entscore.metrics.base import Case, Metric
+from entscore.metrics.base import Metric
 from entscore.scoring.scorer import Scorer
 from entscore.settings import Settings
 from entscore.stats.arrays import Floats
 from entscore.stats.resampling import TIE
-from entscore.stories import Candidates, Story
+from entscore.stories import Candidates, Case, Story
 from entscore.support.notes import Notes
 from entscore.support.progress import progress
 from entscore.support.spelling import option

@@ -4,11 +4,11 @@ import shutil
 import pytest
 from helpers import ROOT, imported_modules, only
 
+from entscore.judge.classifier import ClassifierJudge
 from entscore.judge.spec import find_judge
 from entscore.leaderboard.entry import read_entries
 from entscore.leaderboard.publish import board_files, rank_board
 from entscore.leaderboard.ranking import rank_groups
-from entscore.metrics.entailment import Entailment
 
 
 def tracks(folder):
@@ -149,10 +149,13 @@ def test_two_judges_and_the_controls(board, rows, tiny, judge, tmp_path, monkeyp
     other = tiny.roberta(tmp_path / "other", seed=1)
     (board.folder / "settings.toml").write_text(f"judges = ['{other}']\ncontrols = true\n")
     # What an entry already holds is not measured again.
-    asked, score = [], Entailment._score
-    monkeypatch.setattr(
-        Entailment, "_score", lambda *a: asked.append((a[0].spec.hash, set(a[1]))) or score(*a)
-    )
+    asked, read = [], ClassifierJudge._read
+
+    def watched(self, cases, notes):
+        asked.append((self.spec.hash, {(case.story.context, case.prediction) for case in cases}))
+        return read(self, cases, notes)
+
+    monkeypatch.setattr(ClassifierJudge, "_read", watched)
     assert board.run("rescore").code == 0
     ours = {(f"{r['premise']} {r['counterfactual']}", r["prediction"]) for r in rows}
     assert [hashed for hashed, pairs in asked if pairs == ours] == [find_judge(other).hash]

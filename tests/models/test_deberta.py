@@ -75,7 +75,7 @@ def test_lora_gradients(deberta, pairs):
     adapters = [weight for weight in model.eval().parameters() if weight.requires_grad]
     direction = torch.randn(len(pairs), 3)
     expected = torch.autograd.grad(own_logits(model, tokenizer, pairs), adapters, direction)
-    packed = classify(model, Tokenizer(tokenizer, 200).pairs(pairs))
+    packed = classify(model, Tokenizer(tokenizer, 200).pairs(pairs)).logits
     gradients = torch.autograd.grad(packed, adapters, direction)
     errors = [(a - b).norm() / b.norm() for a, b in zip(gradients, expected, strict=True)]
     assert len(errors) == 3 * 6 * 2

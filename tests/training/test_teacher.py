@@ -8,8 +8,8 @@ from helpers import EXAMPLES, needs_x86
 
 import entscore
 from entscore.io.data import read_stories
+from entscore.judge.classifier import ClassifierJudge
 from entscore.judge.pairs import four_pairs
-from entscore.metrics.entailment import Entailment
 from entscore.settings import Settings
 from entscore.support.notes import Notes
 from entscore.training.judge.examples import Lesson, training_pairs
@@ -70,13 +70,13 @@ def test_a_teacher_that_is_missing_or_would_be_replaced_is_refused(recipe, cli, 
     ],
 )
 def test_a_teacher_scores_in_int8_where_it_can(asked, machine, used, train, judge, monkeypatch):
-    precisions, score = set(), Entailment._score
+    precisions, score = set(), ClassifierJudge._read
 
     def watched(self, *arguments):
         precisions.add(self.arithmetic["precision"])
         return score(self, *arguments)
 
-    monkeypatch.setattr(Entailment, "_score", watched)
+    monkeypatch.setattr(ClassifierJudge, "_read", watched)
     monkeypatch.setattr(platform, "machine", lambda: machine)
     run = train("--max-steps", 1, teacher={"judge": str(judge), "int8": asked})
     assert (run.code, precisions) == (0, {used})

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from entscore.errors import InputError
-from entscore.metrics.entailment import Entailment
+from entscore.judge.loading import load_judge
 from entscore.models.loading import load_tokenizer, load_whole_model
 from entscore.models.source import ModelSource
 from entscore.models.tokens import length_limit
@@ -46,7 +46,7 @@ class Educat:
         self.tokenizer, masked_tokenizer = load_tokenizer(lm), load_tokenizer(mlm)
         self.lm = load_whole_model("AutoModelForCausalLM", lm, settings)
         self.mlm = load_whole_model("AutoModelForMaskedLM", mlm, settings)
-        self._judge = Entailment(settings)
+        self._judge = load_judge(settings)
         self._room = min(
             length_limit(self.tokenizer, self.lm.config),
             length_limit(masked_tokenizer, self.mlm.config) - 1,
@@ -136,4 +136,6 @@ class Educat:
 
     def _entail(self, requests: Sequence[Entail]) -> list[float]:
         pairs = [(self.decode(context), self.decode(sentence)) for context, sentence in requests]
-        return [math.log(max(p, _LEAST_CHANCE)) for p, _ in self._judge.judge(pairs, self._notes)]
+        return [
+            math.log(max(v.fit, _LEAST_CHANCE)) for v in self._judge.judge_pairs(pairs, self._notes)
+        ]

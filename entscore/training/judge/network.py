@@ -57,7 +57,7 @@ class Learner(nn.Module):
         """The loss, summed over stories."""
         pairs = [pair for story in stories for pair in story]
         tokens = self._tokenizer.pairs([(pair.context, pair.ending) for pair in pairs])
-        odds = log_odds(classify(self.model, tokens), self.yes_labels)
+        odds = log_odds(classify(self.model, tokens).logits, self.yes_labels)
         logits = self.line[0] * odds + self.line[1]
         parts = zip(logits.split([len(story) for story in stories]), stories, strict=True)
         return torch.stack([story_loss(*part, self._ranking_weight) for part in parts]).sum()
@@ -70,7 +70,7 @@ class Learner(nn.Module):
         odds, budget = np.zeros(len(pairs)), Settings().batch_budget(self.line.device.type)
         with progress("dev", len(pairs), "pairs") as bar:
             for batch in batches([len(row.ids) for row in tokens], budget):
-                logits = classify(self.model, [tokens[index] for index in batch])
+                logits = classify(self.model, [tokens[index] for index in batch]).logits
                 odds[batch] = log_odds(logits, self.yes_labels).cpu().numpy()
                 bar.update(len(batch))
         self.train()

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from entscore.judge.classifier import ClassifierJudge
 from entscore.judge.pairs import KINDS, Pair, four_pairs
-from entscore.metrics.entailment import Entailment
 from entscore.settings import Settings
 from entscore.support.notes import Notes
 from entscore.training.judge.examples import Lesson
@@ -13,7 +13,7 @@ from entscore.training.judge.examples import Lesson
 
 class Teacher:
     def __init__(self, settings: Settings, weight: float, notes: Notes) -> None:
-        self._judge, self._weight, self._notes = Entailment(settings), weight, notes
+        self._judge, self._weight, self._notes = ClassifierJudge(settings), weight, notes
 
     def soften(self, lessons: Sequence[Lesson]) -> list[list[Pair]]:
         """Each story's pairs, with their labels moved toward the teacher's scores.
@@ -22,7 +22,9 @@ class Teacher:
         takes the score of its plain form, and a text that is no ending keeps its label.
         """
         plain = [(p.context, p.ending) for lesson in lessons for p in four_pairs(lesson.story)]
-        scores = np.array(self._judge.judge(plain, self._notes))[:, 0].reshape(-1, len(KINDS))
+        scores = np.array([v.fit for v in self._judge.judge_pairs(plain, self._notes)]).reshape(
+            -1, len(KINDS)
+        )
         return [
             [self._move(pair, place, chances) for place, pair in enumerate(lesson.pairs)]
             for lesson, chances in zip(lessons, scores.tolist(), strict=True)

@@ -3,6 +3,7 @@
 import math
 import struct
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from entscore.errors import InputError
 from entscore.settings import Settings
@@ -12,9 +13,15 @@ from entscore.support.progress import progress
 from entscore.support.spelling import option
 from entscore.support.text import TextPair
 
-# A score, and whether the texts were cut to the model's length.
-Scored = tuple[float, bool]
-_STORED = struct.Struct("<d?")
+_HEAD = struct.Struct("<d?")
+
+
+class Scored(NamedTuple):
+    value: float
+    # Whether the texts were cut to the model's length.
+    was_cut: bool
+    # A score for each sentence, from a model that gives them.
+    parts: tuple[float, ...] = ()
 
 
 def cached_scores(
@@ -33,15 +40,22 @@ def cached_scores(
         batches = compute(pending)
         with progress(label, len(keys), "pairs", len(known)) as bar:
             for batch in batches:
-                fresh = {keys[pair]: _pack(*scored) for pair, scored in batch.items()}
+                fresh = {keys[pair]: _pack(scored) for pair, scored in batch.items()}
                 store.put(fresh)
                 known.update(fresh)
                 bar.update(len(batch))
-    return {pair: _STORED.unpack(known[key]) for pair, key in keys.items()}
+    return {pair: _unpack(known[key]) for pair, key in keys.items()}
 
 
-def _pack(value: float, was_cut: bool) -> bytes:
-    if not math.isfinite(value):
+def _pack(scored: Scored) -> bytes:
+    value, was_cut, parts = scored
+    if not math.isfinite(value + sum(parts)):
         advice = option("precision", "fp32")
         raise InputError(f"The model gave a score that is not a number. Try {advice}.")
-    return _STORED.pack(value, was_cut)
+    return struct.pack(f"{_HEAD.format}{len(parts)}d", value, was_cut, *parts)
+
+
+def _unpack(stored: bytes) -> Scored:
+    value, was_cut = _HEAD.unpack_from(stored)
+    parts = struct.iter_unpack("<d", stored[_HEAD.size :])
+    return Scored(value, was_cut, tuple(part for (part,) in parts))
