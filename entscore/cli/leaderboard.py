@@ -36,7 +36,7 @@ def build(
 
 def _build(folder: Path, plot: Path | None) -> None:
     from entscore.leaderboard.publish import board_files, main_plot, rank_board
-    from entscore.report.figure import save_tradeoff
+    from entscore.report.figure import save_points
 
     groups = rank_board(folder)
     files = board_files(groups)
@@ -44,7 +44,7 @@ def _build(folder: Path, plot: Path | None) -> None:
         write_text(folder / name, content)
     options.say(f"Wrote {', '.join(files)} in {folder}.")
     if plot:
-        save_tradeoff(main_plot(groups), plot)
+        save_points(main_plot(groups), plot)
 
 
 MetricsOption = Annotated[

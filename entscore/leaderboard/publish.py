@@ -8,9 +8,10 @@ from entscore.errors import InputError
 from entscore.leaderboard.entry import About, read_entries
 from entscore.leaderboard.ranking import Group, rank_entries
 from entscore.leaderboard.rules import read_rules
+from entscore.report.figure import inline_svg, plot_bytes
 from entscore.report.pages import render_template
 from entscore.report.table import Table, markdown_table, markdown_text, show_estimate
-from entscore.report.tradeoff import Point, tradeoff_svg
+from entscore.report.tradeoff import Point
 from entscore.scoring.controls import CONTROLS
 
 SCHEMA = 1
@@ -54,7 +55,7 @@ def check_folder(folder: Path) -> None:
 
 def board_files(groups: list[Group]) -> dict[str, str]:
     """The content of each built file, by name."""
-    plots = [tradeoff_svg(_points(group)) for group in groups]
+    plots = [inline_svg(plot_bytes(_points(g), "svg"), _points(g), g.track.key) for g in groups]
     page = render_template(
         "board.html",
         groups=groups,

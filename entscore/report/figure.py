@@ -1,58 +1,88 @@
-"""BLEU against EntScore as a file for a paper, laid out as the pages' SVG is."""
+"""The plot as a file for a paper, and as a part of a page."""
 
-from collections.abc import Sequence
+import io
+import re
+import warnings
+from collections.abc import Collection, Sequence
 from pathlib import Path
+from xml.etree import ElementTree
 
+from entscore.errors import InputError
 from entscore.report.table import printable
-from entscore.report.tradeoff import Point, lay_out
+from entscore.report.tradeoff import COLOURS, Point, draw_tradeoff
+from entscore.scoring.results import Evaluation
 from entscore.settings import check_choice
-from entscore.support.atomic import check_writable, replacing
+from entscore.support.atomic import check_writable, write_bytes
 
-_FORMATS = ("png", "svg", "pdf")
-_WIDTH, _HEIGHT, _POINTS_PER_INCH = 606, 460, 72
-_INK, _SOFT, _SYSTEM, _BASELINE = "#1d232b", "#5b6470", "#1f5fa8", "#b4531f"
+# Without a date, the same scores give the same file.
+_METADATA = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
+_AXES = {"bleu", "entscore"}
 
 
 def check_figure(path: Path, inputs: tuple[str, ...] = ()) -> None:
-    check_choice("The suffix of --plot", path.suffix[1:].lower(), _FORMATS)
+    check_choice("The suffix of --plot", path.suffix[1:].lower(), tuple(_METADATA))
     check_writable(path, inputs)
 
 
-def save_tradeoff(points: Sequence[Point], path: Path) -> None:
-    from matplotlib import rc_context
-    from matplotlib.figure import Figure
+def check_axes(metrics: Collection[str]) -> None:
+    if missing := sorted(_AXES.difference(metrics)):
+        raise InputError(
+            f"--plot draws BLEU against EntScore, and this run lacks {' and '.join(missing)}. "
+            "Score both, or leave --plot out."
+        )
 
-    layout = lay_out(points)
+
+def points_of(evaluation: Evaluation) -> list[Point]:
+    """No points, unless both axes were measured."""
+    return [
+        Point(system.name, own.estimates["bleu"], own.estimates["entscore"], system.role)
+        for system, own in zip(evaluation.systems, evaluation.scores, strict=True)
+        if {m.name for m in evaluation.metrics if m.is_percentage} >= _AXES
+    ]
+
+
+def save_plot(evaluation: Evaluation, path: Path) -> None:
+    check_axes([metric.name for metric in evaluation.metrics if metric.is_percentage])
+    save_points(points_of(evaluation), path)
+
+
+def save_points(points: Sequence[Point], path: Path) -> None:
+    write_bytes(path, plot_bytes(points, path.suffix[1:].lower()))
+
+
+def plot_bytes(points: Sequence[Point], form: str) -> bytes:
+    from matplotlib import style
+
     # Publishers refuse the default Type 3 fonts.
-    with rc_context({"pdf.fonttype": 42, "font.size": 11.5, "text.parse_math": False}):
-        figure = Figure(figsize=(_WIDTH / _POINTS_PER_INCH, _HEIGHT / _POINTS_PER_INCH))
-        axes = figure.add_axes((0, 0, 1, 1), xlim=(0, _WIDTH), ylim=(_HEIGHT, 0))
-        axes.set_axis_off()
-        if floor := layout["floor"]:
-            axes.fill(*zip(*floor["area"], strict=True), color="#fdf3ea", linewidth=0)
-            axes.plot(*zip(*floor["line"], strict=True), color="#d9a27e", linewidth=1)
-            axes.text(*floor["label"], color=_BASELINE, size=10)
-        (_, left, bottom), *_, (_, right, top) = layout["ticks"]
-        for value, x, y in layout["ticks"]:
-            colour = "#eef0f3" if value else "#8a919c"
-            axes.plot(
-                [x, x], [top, bottom], [left, right], [y, y], color=colour, linewidth=1, zorder=1
-            )
-            axes.text(x, bottom + 17, str(value), color=_SOFT, ha="center")
-            axes.text(left - 7, y + 4, str(value), color=_SOFT, ha="right")
-        axes.text((left + right) / 2, bottom + 39, "BLEU", color=_INK, ha="center")
-        axes.text(6, (top + bottom) / 2, "EntScore", color=_INK, rotation=90, va="center")
-        for curve in layout["curves"]:
-            axes.plot(*zip(*curve["line"], strict=True), "--", color="#b9c0ca", linewidth=1)
-            name = "HMean " * (curve is layout["curves"][-1])
-            axes.text(curve["top"] + 6, top + 13, f"{name}{curve['level']}", color=_SOFT, size=10)
-        for mark in layout["marks"]:
-            x, y, (text_x, text_y, anchor) = mark["x"], mark["y"], mark["text"]
-            colour = _SYSTEM if mark["point"].role == "system" else _BASELINE
-            axes.plot(mark["across"], [y, y], [x, x], mark["up"], color=colour, alpha=0.6)
-            axes.plot(x, y, "o", color=colour, markersize=7)
-            axes.plot(*zip((x, y), mark["leader"], strict=True), color=colour, linewidth=0.6)
-            side = "left" if anchor == "start" else "right"
-            axes.text(text_x, text_y, printable(mark["label"]), color=colour, ha=side)
-        with replacing(path) as scratch:
-            figure.savefig(scratch, format=path.suffix[1:].lower(), dpi=200)
+    fonts = {"pdf.fonttype": 42, "svg.fonttype": "none", "font.sans-serif": ["DejaVu Sans"]}
+    content = io.BytesIO()
+    with style.context(["default", {**fonts, "svg.hashsalt": ""}]), warnings.catch_warnings():
+        if form == "svg":
+            # The viewer draws an SVG's text, in its own fonts.
+            warnings.filterwarnings("ignore", "Glyph .* missing from")
+        draw_tradeoff(points).savefig(content, format=form, dpi=200, metadata=_METADATA[form])
+    return content.getvalue()
+
+
+def inline_svg(svg: bytes, points: Sequence[Point], prefix: str = "plot") -> str:
+    """In the page's colours, with `data-row` on each point's parts, and ids that no plot shares."""
+    root = ElementTree.fromstring(svg)
+    variables = {colour: f"var(--{name})" for name, colour in COLOURS.items()}
+    for node in list(root.iter()):
+        node.tag = node.tag.rpartition("}")[2]
+        attributes = {name.rpartition("}")[2]: value for name, value in node.items()}
+        node.attrib.clear()
+        for name, value in attributes.items():
+            value = re.sub(r"#[0-9a-f]{6}\b", lambda m: variables.get(m[0], m[0]), value)
+            value = " ".join(value.replace("#", f"#{prefix}-").split())
+            node.set(name, f"{prefix}-{value}" if name == "id" else value)
+        if part := re.fullmatch(r"(mark|bars|line|label)-(\d+)", attributes.get("id", "")):
+            name, bleu, entscore, _ = points[int(part[2])]
+            node.attrib.update({"class": part[1], "data-row": part[2]})
+            tip = f"{printable(name)}: BLEU {bleu.value:.1f}, EntScore {entscore.value:.1f}"
+            ElementTree.SubElement(node, "title").text = tip
+    # Its style sheet would apply to the whole page.
+    root[:] = [node for node in root if node.tag != "metadata" and node.find("style") is None]
+    view = root.attrib["viewBox"]
+    root.attrib = {"viewBox": view, "role": "img", "aria-label": "BLEU against EntScore"}
+    return re.sub(r">\n\s*<", "><", ElementTree.tostring(root, encoding="unicode"))

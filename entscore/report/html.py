@@ -3,9 +3,9 @@
 from typing import Any
 
 from entscore.metrics.words import words
+from entscore.report.figure import inline_svg, plot_bytes, points_of
 from entscore.report.pages import render_template
 from entscore.report.scores import footnotes
-from entscore.report.tradeoff import plot_evaluation, tradeoff_svg
 from entscore.scoring.pairing import canonical_order
 from entscore.scoring.results import Evaluation
 from entscore.scoring.scorer import Measured
@@ -14,7 +14,7 @@ from entscore.support.text import is_blank
 
 def report_page(evaluation: Evaluation) -> str:
     first = evaluation.systems[0].runs[0].system
-    points = plot_evaluation(evaluation)
+    points = points_of(evaluation)
     order = canonical_order(first)
     data = {
         "metrics": [metric.title for metric in evaluation.metrics],
@@ -36,7 +36,7 @@ def report_page(evaluation: Evaluation) -> str:
         "report.html",
         evaluation=evaluation,
         notes=notes,
-        plot=points and tradeoff_svg(points),
+        plot=points and inline_svg(plot_bytes(points, "svg"), points),
         data=data,
     )
 

@@ -1,23 +1,34 @@
-"""BLEU against EntScore, with intervals and curves of equal HMean, as SVG."""
+"""The plot of BLEU against EntScore, with intervals and curves of equal HMean."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from entscore.metrics.hmean import harmonic_mean
-from entscore.report.labels import Place, place_labels
-from entscore.report.pages import render_template
-from entscore.scoring.results import Evaluation
+from entscore.report.table import printable
 from entscore.scoring.scorer import Role
-from entscore.stats.arrays import Estimate
+from entscore.stats.arrays import Estimate, Floats
 
-_LEFT, _TOP, _WIDTH, _HEIGHT = 52, 14, 540, 400
-_CURVES = (20, 40, 60, 80)
-_LONGEST_LABEL, _GAP = 28, 2
-# Labels stay under the curves' names, and off the floor's.
-_FRAME = (_LEFT, _TOP + 16, _LEFT + _WIDTH + 12, _TOP + _HEIGHT)
-_FLOOR_LABEL = (_LEFT, _TOP + _HEIGHT - 20, _LEFT + 340, _TOP + _HEIGHT)
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+# By their names in page.css, which has a dark set too.
+COLOURS = {
+    "paper": "#ffffff",
+    "ink": "#1d232b",
+    "soft": "#5b6470",
+    "curve": "#b9c0ca",
+    "accent": "#1f5fa8",
+    "control": "#a8481a",
+    "control-wash": "#fdf3ea",
+    "good": "#14602b",
+}
+_CONTROL = ("control", "s")
+_MARKS = {"system": ("accent", "o"), "human": ("good", "D"), "copy": _CONTROL, "control": _CONTROL}
+_LEVELS = (20, 40, 60, 80)
+_LONGEST_LABEL, _TEXT_SIZE = 32, 9
 
 
 class Point(NamedTuple):
@@ -27,82 +38,94 @@ class Point(NamedTuple):
     role: Role = "system"
 
 
-def plot_evaluation(evaluation: Evaluation) -> list[Point]:
-    """No points, unless both axes were measured."""
-    return [
-        Point(system.name, own.estimates["bleu"], own.estimates["entscore"], system.role)
-        for system, own in zip(evaluation.systems, evaluation.scores, strict=True)
-        if {"bleu", "entscore"} <= {m.name for m in evaluation.metrics if m.is_percentage}
-    ]
+def draw_tradeoff(points: Sequence[Point]) -> "Figure":
+    """The id of each point's mark, bars, line and label ends in the point's index."""
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(7.2, 5.6))
+    axes = figure.add_axes((0.08, 0.125, 0.9, 0.83), xlim=(0, 100), ylim=(0, 100))
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.spines[:].set_color(COLOURS["soft"])
+    axes.tick_params(colors=COLOURS["soft"], labelsize=_TEXT_SIZE)
+    axes.set_xlabel("BLEU: stays close to the human rewrites", color=COLOURS["ink"])
+    axes.set_ylabel("EntScore: fits the counterfactual", color=COLOURS["ink"])
+    for level in _LEVELS:
+        bleu, entscore = _curve(level)
+        axes.plot(bleu, entscore, "--", color=COLOURS["curve"], linewidth=0.8, zorder=0.5)
+        name = f"HMean {level}" if level == _LEVELS[-1] else str(level)
+        axes.text(bleu[-1], 101, name, color=COLOURS["soft"], size=_TEXT_SIZE, ha="center")
+    _shade_floor(axes, points)
+    for index, point in enumerate(points):
+        colour, (x, y) = _colour(point), _centre(point)
+        bars = (
+            [point.bleu.low, point.bleu.high, np.nan, x, x],
+            [y, y, np.nan, point.entscore.low, point.entscore.high],
+        )
+        axes.plot(*bars, color=colour, linewidth=1, alpha=0.4, gid=f"bars-{index}")
+        marker = _MARKS[point.role][1]
+        axes.plot(x, y, marker, color=colour, markersize=5, clip_on=False, gid=f"mark-{index}")
+    _label(axes, points)
+    return figure
 
 
-def _x(bleu: float) -> float:
-    return round(_LEFT + _WIDTH * bleu / 100, 1)
+def _centre(point: Point) -> tuple[float, float]:
+    return point.bleu.value, point.entscore.value
 
 
-def _y(entscore: float) -> float:
-    return round(_TOP + _HEIGHT * (1 - entscore / 100), 1)
+def _colour(point: Point) -> str:
+    return COLOURS[_MARKS[point.role][0]]
 
 
-def tradeoff_svg(points: Sequence[Point]) -> str:
-    return render_template("tradeoff.svg", **lay_out(points))
-
-
-def lay_out(points: Sequence[Point]) -> dict[str, Any]:
-    """Where everything goes, in the units of the SVG."""
-    floor = _floor(points)
-    centres = [(_x(point.bleu.value), _y(point.entscore.value)) for point in points]
-    labels = [_shorten(point.name) for point in points]
-    widths = [_GAP + sum(map(_letter_width, label)) for label in labels]
-    places = place_labels(centres, widths, _FRAME, [_FLOOR_LABEL] if floor else [])
-    return {
-        "marks": list(map(_mark, points, labels, places)),
-        "curves": list(map(_curve, _CURVES)),
-        "floor": floor,
-        "ticks": [(value, _x(value), _y(value)) for value in range(0, 101, 20)],
-    }
-
-
-def _shorten(name: str) -> str:
-    return name[: _LONGEST_LABEL - 1] + "…" if name[_LONGEST_LABEL:] else name
-
-
-def _letter_width(letter: str) -> float:
-    """Roughly as in DejaVu Sans, which is among the widest fonts that a browser may choose."""
-    if letter in "fijlt ,.-()":
-        return 4.2
-    return 8.6 if letter.isupper() or letter in "mw+…" else 7.2
-
-
-def _mark(point: Point, label: str, place: Place) -> dict[str, Any]:
-    x, (end_x, end_y) = _x(point.bleu.value), place.end
-    gap, anchor = (_GAP, "start") if end_x > x else (-_GAP, "end")
-    return {
-        "point": point,
-        "label": label,
-        "x": x,
-        "y": _y(point.entscore.value),
-        "across": (_x(point.bleu.low), _x(point.bleu.high)),
-        "up": (_y(point.entscore.low), _y(point.entscore.high)),
-        "text": (round(end_x + gap, 1), round(end_y + 4, 1), anchor),
-        "leader": place.end,
-    }
-
-
-def _curve(level: float) -> dict[str, Any]:
+def _curve(level: float) -> tuple[Floats, Floats]:
     # Along a curve 1/BLEU + 1/EntScore is constant, so even steps in 1/BLEU suit both arms.
-    inverses = np.linspace(0.01, 2 / level - 0.01, 120).tolist()
-    line = [(_x(1 / inverse), _y(1 / (2 / level - inverse))) for inverse in inverses]
-    return {"level": level, "line": line, "top": line[-1][0]}
+    inverses = np.linspace(0.01, 2 / level - 0.01, 60)
+    return 1 / inverses, 1 / (2 / level - inverses)
 
 
-def _floor(points: Sequence[Point]) -> dict[str, Any] | None:
-    """The HMean of the best control, and the area at or under it."""
-    controls = [(p.bleu.value, p.entscore.value) for p in points if p.role in ("copy", "control")]
+def _shade_floor(axes: "Axes", points: Sequence[Point]) -> None:
+    """The area at or under the HMean of the best control."""
+    controls = [_centre(point) for point in points if point.role in ("copy", "control")]
     level = float(harmonic_mean(*np.array(controls).T).max()) if controls else 0
     if level < 1:
-        return None
-    curve = _curve(level)
-    corners = [(_x(0), _y(100)), (_x(0), _y(0)), (_x(100), _y(0))]
-    label = (_x(2), _y(2), f"Shaded: no better than the best control (HMean {level:.1f})")
-    return {**curve, "area": [*curve["line"], *corners], "label": label}
+        return
+    bleu, entscore = _curve(level)
+    area = [*bleu, 0, 0, 100], [*entscore, 100, 0, 0]
+    axes.fill(*area, color=COLOURS["control-wash"], linewidth=0, zorder=0, gid="floor")
+    note = f"Shaded: no better than the best control (HMean {level:.1f})"
+    axes.text(50, -14, note, color=COLOURS["control"], size=_TEXT_SIZE, ha="center")
+
+
+def _label(axes: "Axes", points: Sequence[Point]) -> None:
+    from textalloc import allocate
+
+    centres = np.array(list(map(_centre, points)))
+    # Labels are placed one by one, so the most crowded points choose first.
+    crowding = (1 / (1 + ((centres - centres[:, None]) ** 2).sum(axis=2))).sum(axis=1)
+    order = np.argsort(-crowding, kind="stable")
+    names = [printable(points[index].name) for index in order]
+    colours = [_colour(points[index]) for index in order]
+    x, y = centres[order].T
+    *_, labels, lines = allocate(
+        axes,
+        x,
+        y,
+        [f"{name[: _LONGEST_LABEL - 1]}…" if name[_LONGEST_LABEL:] else name for name in names],
+        x_scatter=x,
+        y_scatter=y,
+        scatter_sizes=[5] * len(points),
+        textsize=_TEXT_SIZE,
+        textcolor=colours,
+        linecolor=colours,
+        linewidth=0.6,
+        margin=0.004,
+        min_distance=0.018,
+        max_distance=0.6,
+        nbr_candidates=1000,
+        avoid_label_lines_overlap=True,
+        avoid_crossing_label_lines=True,
+        parse_math=False,
+    )
+    for index, label, line in zip(order, labels, lines, strict=True):
+        label.set_gid(f"label-{index}")
+        if line:
+            line.set_gid(f"line-{index}")

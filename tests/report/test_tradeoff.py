@@ -1,37 +1,38 @@
-"""Where the plot puts its labels."""
+"""The plot of BLEU against EntScore."""
 
-from itertools import combinations, pairwise
+from itertools import combinations
+from xml.etree import ElementTree
 
-import numpy as np
-from helpers import overlap
+import pytest
 
-from entscore.report.labels import place_labels
-from entscore.report.tradeoff import Point, lay_out
+from entscore.report.figure import inline_svg, plot_bytes
+from entscore.report.tradeoff import Point, draw_tradeoff
 from entscore.stats.arrays import Estimate
 
-FRAME = (0, 0, 540, 400)
+pytestmark = pytest.mark.slow
 
 
-def test_a_crowd_at_the_edge_gets_a_line_for_each_label():
-    crowd = [Point(f"system {n}", Estimate(2, 1, 3), Estimate(45, 41, 49)) for n in range(15)]
-    baselines = sorted(mark["text"][1] for mark in lay_out(crowd)["marks"])
-    assert min(lower - upper for upper, lower in pairwise(baselines)) >= 15
+def point(name, bleu, entscore, role="system"):
+    return Point(name, *(Estimate(value, value - 1, value + 1) for value in (bleu, entscore)), role)
 
 
-def test_a_labels_line_keeps_clear_of_the_other_points():
-    # Near the right edge, so every label must stand on the left of the crowd.
-    centres = [(x, y) for x in (430, 450, 470) for y in (200, 220, 240)]
-    places = place_labels(centres, [170] * len(centres), FRAME)
-    for centre, place in zip(centres, places, strict=True):
-        line = np.linspace(centre, place.end, 200)
-        for other in set(centres) - {centre}:
-            assert np.linalg.norm(line - other, axis=1).min() > 4
-    assert not any(overlap(a.box, b.box) for a, b in combinations(places, 2))
+@pytest.mark.parametrize(
+    "places",
+    [[(2, 45)] * 8, [(x, y) for x in (80, 84, 88) for y in (20, 25, 30)], [(0, 0), (100, 100)]],
+    ids=["one spot at the edge", "a grid", "the corners"],
+)
+def test_labels_stay_apart_and_in_the_frame(places):
+    [axes] = draw_tradeoff([point(f"system {n}", *xy) for n, xy in enumerate(places)]).axes
+    boxes = [text.get_window_extent() for text in axes.texts if text.get_gid()]
+    assert len(boxes) == len(places)
+    assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
+    assert all(axes.bbox.contains(*corner) for box in boxes for corner in box.corners())
 
 
-def test_a_label_stays_in_the_frame_and_off_reserved_space():
-    reserved = (0, 340, 340, 400)
-    [place] = place_labels([(3, 398)], [120], FRAME, [reserved])
-    left, top, right, bottom = place.box
-    assert 0 <= left < right <= 540
-    assert 0 <= top < bottom <= 340
+def test_a_name_stays_text_and_with_its_point():
+    names = ["$x^2$ <b>", "系统", "fill: #ffffff"]
+    points = [point(names[0], 10, 90), point(names[1], 50, 50), point(names[2], 52, 50, "copy")]
+    root = ElementTree.fromstring(inline_svg(plot_bytes(points, "svg"), points))
+    labels = {g.get("data-row"): g.find("text").text for g in root.findall(".//g[@class='label']")}
+    assert labels == dict(zip("012", names, strict=True))
+    assert "Shaded: no better than the best control (HMean 51.0)" in root.itertext()
