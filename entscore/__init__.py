@@ -83,7 +83,7 @@ def compare(
     or to a list of those, which are runs of one system.
     `data` is "test", "dev" or any of those. `settings` are those of `load`.
     """
-    from entscore.io.predictions.read import Reading, read_systems
+    from entscore.checks.reading import Reading, read_systems
     from entscore.scoring.comparison import Resampling
     from entscore.scoring.evaluation import Protocol, evaluate
     from entscore.scoring.scorer import Scorer

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from entscore.support.hashing import SHORT, digest
-from entscore.support.text import split_sentences
+from entscore.support.text import plain_quotes, split_sentences
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,8 @@ class Story:
     story_id: str = ""
     given_sentences: tuple[str, ...] = field(default=(), compare=False)
     place: str = field(default="", compare=False)
+    # The value of the column that scores are sliced by.
+    group: str = field(default="", compare=False)
 
     @property
     def context(self) -> str:
@@ -54,12 +56,15 @@ class Story:
 
     def with_only(self, needs: Collection[str]) -> "Story":
         """Without the texts that a metric does not declare, and so the signature does not hash."""
-        has_context = "context" in needs
+
+        def shown(text: str, need: str) -> str:
+            return plain_quotes(text) if need in needs else ""
+
         return Story(
-            premise=self.premise * has_context,
-            counterfactual=self.counterfactual * has_context,
-            original_ending=self.original_ending * ("original_ending" in needs),
-            references=self.references * ("references" in needs),
+            premise=shown(self.premise, "context"),
+            counterfactual=shown(self.counterfactual, "context"),
+            original_ending=shown(self.original_ending, "original_ending"),
+            references=tuple(map(plain_quotes, self.references)) if "references" in needs else (),
             story_id=self.story_id or self.place,
             place=self.place,
         )
@@ -72,6 +77,10 @@ class Case(NamedTuple):
     prediction: str
     # Scores that came with the prediction, by column.
     own_scores: tuple[tuple[str, float], ...] = ()
+
+    def with_only(self, needs: Collection[str]) -> "Case":
+        """As a metric sees it: with the texts that it declares, and with plain quotes."""
+        return Case(self.story.with_only(needs), plain_quotes(self.prediction), self.own_scores)
 
 
 @dataclass(frozen=True)
@@ -90,6 +99,8 @@ class System:
     samples: tuple[tuple[str, ...], ...] = ()
     # Scores that came with the predictions: by column, one for each story.
     own_scores: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
+    # How many predictions are `not_bare`, `refused` or `cut_off`. A count of 0 is left out.
+    failures: Mapping[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -70,7 +70,7 @@ def run(
     seed: options.SeedOption = 0,
 ) -> None:
     """Score rewritten endings, and compare systems with the first."""
-    from entscore.io.predictions.read import Reading, read_systems
+    from entscore.checks.reading import Reading, read_systems
     from entscore.report.compact import FORMS, compact_tables
     from entscore.report.scores import format_evaluation
     from entscore.scoring.comparison import Resampling

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from entscore.errors import InputError
@@ -20,15 +21,19 @@ if TYPE_CHECKING:
     import datasets
 
 DEFAULT_DATA = "test"
+WHATIF = "whatif"
+WHATIF_FILE = Path(__file__).parent.parent / "data" / "whatif.jsonl"
 _TEXT_COLUMNS = ("premise", "initial", "counterfactual", "context", "original_ending")
 _TIMETRAVEL_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9A-Z]{30}")
 
 
 def locate(source: Source) -> Source:
     """The name of a published file becomes its path."""
-    return (
-        downloads.pull(source) if isinstance(source, str) and source in downloads.FILES else source
-    )
+    if not isinstance(source, str):
+        return source
+    if source == WHATIF:
+        return WHATIF_FILE
+    return downloads.pull(source) if source in downloads.FILES else source
 
 
 def read_stories(source: Source, notes: Notes, columns: Columns | None = None) -> list[Story]:

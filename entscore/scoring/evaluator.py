@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
+from entscore.checks.predictions import check_system
 from entscore.errors import InputError
 from entscore.io.predictions.batch import read_batch
-from entscore.io.predictions.read import check_system
 from entscore.metrics import Choice
 from entscore.scoring.scorer import Entrant, Scorer
 from entscore.settings import Settings

@@ -9,18 +9,28 @@ _SENTENCE_BREAK = re.compile(r"""[.!?]+["'\u201d\u2019)]* (?=["'\u201c\u2018(]*[
 _ABBREVIATION = re.compile(r"\b(?:Mr|Mrs|Ms|Dr|Prof|St|Mt|Jr|Sr|vs|[A-HJ-Z])\. $")
 # Byte order marks, zero-width spaces, NULs and a terminal's colour codes.
 _INVISIBLE = re.compile("[\ufeff\u200b\0]|\x1b\\[[0-9;]*m")
+_QUOTES = str.maketrans("\u2018\u2019\u201a\u02bc\u201c\u201d\u201e", "''''" + '"""')
+
+
+def visible(text: str) -> str:
+    """With accents normalised, and without characters that take no room."""
+    if text.isascii() and text.isprintable():
+        return text
+    return _INVISIBLE.sub("", unicodedata.normalize("NFC", text))
 
 
 def tidy(text: str) -> str:
     """Normalise spacing and accents, which move a model's score but not a text's meaning."""
-    if not (text.isascii() and text.isprintable()):
-        text = _INVISIBLE.sub("", unicodedata.normalize("NFC", text))
-    return " ".join(text.split())
+    return " ".join(visible(text).split())
+
+
+def plain_quotes(text: str) -> str:
+    return text if text.isascii() else text.translate(_QUOTES)
 
 
 def is_blank(text: str) -> bool:
     """Whether a text has no letter or digit. Such a prediction counts as empty."""
-    return not any(character.isalnum() for character in text)
+    return not any(map(str.isalnum, text))
 
 
 def fingerprint(text: str) -> str:

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, dropwhile, islice
+from itertools import chain, dropwhile, islice, zip_longest
 from typing import Any
 
 from entscore.errors import InputError
@@ -99,12 +99,14 @@ def under_header(cells: Iterable[Cells], columns: Columns) -> Iterator[Row]:
         if is_blank and not len(row) == len(header) == 1:
             continue
         limits.check_value(row, place)
-        if not all(map(_is_empty, row[len(header) :])) or len(row) <= header.index(names[-1]):
+        # Some programs leave out empty last cells. A row that was broken in two lacks more.
+        lacking = {columns.field_of(label) for label in header[len(row) :]}
+        if not all(map(_is_empty, row[len(header) :])) or lacking - {"", "references", "ratings"}:
             raise InputError(
                 f"{place}: {len(row)} cells under a header of {len(header)}. "
                 "Put quotes around text that holds the delimiter or a line break."
             )
-        named = zip(header, row, strict=False)
+        named = zip_longest(header, row)
         values = {label: "" if cell is None else cell for label, cell in named if label}
         # Files joined with `cat` repeat their header.
         if list(values.values()) != names:

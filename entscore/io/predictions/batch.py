@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from typing import Any
 
-from entscore.checks.alignment import check_labels, check_transposed
 from entscore.errors import InputError
 from entscore.io.columns import Columns
 from entscore.io.fields import Fields
@@ -35,11 +34,9 @@ def read_batch(notes: Notes, **inputs: Iterable[Any] | None) -> list[tuple[Story
             "Give one item a story in each. If the references are transposed, as in sacrebleu, "
             "pass list(zip(*references))."
         )
-    check_labels(inputs, notes)
     columns, batch = Columns(), []
     for index, values in enumerate(zip_columns(lists)):
         row = row_of({_FIELDS[name]: value for name, value in values.items()}, f"item {index}")
         fields = Fields(row, columns, notes)
         batch.append((fields.story(), fields.prediction()))
-    check_transposed(batch, notes)
     return batch

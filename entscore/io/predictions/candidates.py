@@ -1,8 +1,5 @@
 """Rows that hold several candidate endings for a story."""
 
-from collections.abc import Mapping
-
-from entscore.checks.alignment import check_labels
 from entscore.io.columns import Columns
 from entscore.io.data import Data
 from entscore.io.fields import Fields, as_number, is_missing, record_columns
@@ -24,8 +21,6 @@ def read_candidates(
     rows = [Fields(row, columns, notes) for row in read_rows(source, columns, "candidates")]
     data.check_columns_used()
     record_columns(source_name(source, "candidates"), rows, notes)
-    if isinstance(source, Mapping):
-        check_labels(source, notes)
     stories = [row.story() for row in rows]
     if all(story.context for story in stories):
         stories = list(map(data.complete, stories))

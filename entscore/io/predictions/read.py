@@ -1,12 +1,10 @@
 """Prediction files to named systems."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from entscore.checks.alignment import check_labels
-from entscore.checks.predictions import check_columns, check_system
 from entscore.errors import InputError
 from entscore.io.columns import Columns
 from entscore.io.data import Data
@@ -21,8 +19,6 @@ from entscore.io.predictions.runs import listed_runs, split_runs
 from entscore.stories import System
 from entscore.support.notes import Notes
 from entscore.support.spelling import option
-
-__all__ = ["Reading", "check_system", "read_systems"]
 
 
 def read_systems(
@@ -42,8 +38,6 @@ def read_systems(
     runs, tables = _run_labels(sources), []
     for (given, source), run in zip(sources, runs, strict=True):
         where = source_name(source, f"{given} (run {run})" if run else given or "predictions")
-        if isinstance(source, Mapping):
-            check_labels(source, notes)
         tables.append(
             (where, [Fields(r, columns, notes) for r in read_rows(source, columns, where)])
         )
@@ -53,10 +47,8 @@ def read_systems(
     for index, ((given, _), default) in enumerate(zip(sources, _file_names(sources), strict=True)):
         where, rows = tables[index]
         groups = _by_system(rows)
-        unused = []
         if not is_entry(rows[0].row.values):
             record_columns(where, rows, notes)
-            unused = check_columns(where, rows, notes)
         for label, group in groups.items():
             own_label = label if len(groups) > 1 or not given else ""
             name = own_label or given or default
@@ -65,10 +57,10 @@ def read_systems(
             name = names.setdefault((given or index, own_label), _unique(name, systems))
             place = f"{where} ({label})" if len(groups) > 1 else where
             own = systems.setdefault(name, {})
-            for system, places in _runs(place, group, data, reading, notes):
+            for system, _ in _runs(place, group, data, reading, notes):
                 run = _unique("/".join(filter(None, [runs[index], system.run])), own)
                 system = replace(system, name=name, run=run)
-                own[run] = check_system(system, reading.clean, notes, places, unused)
+                own[run] = system
     read = [system for own in systems.values() for system in own.values()]
     return on_common_stories(read, notes) if reading.common else read
 
