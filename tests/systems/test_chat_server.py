@@ -248,7 +248,7 @@ def test_refusals(chat, server, tmp_path, monkeypatch):
         assert KEY not in run.err
     monkeypatch.setenv("OPENAI_API_KEY", "made\nup")
     assert chat().is_refusal("a character that no key has")
-    monkeypatch.delitem(sys.modules, "entscore.systems.chat.server")
+    monkeypatch.delitem(sys.modules, "entscore.models.chat_client")
     monkeypatch.setitem(sys.modules, "openai", None)
     assert chat().is_refusal("pip install openai")
     assert not server.requests

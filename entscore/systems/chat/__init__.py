@@ -42,7 +42,7 @@ def _rewrite(stories: Sequence[Story], plan: Plan) -> Iterator[Output]:
 
         model = LocalModel(find_chat_model(options["lm"]), plan.settings, decoding)
         return model.answer(questions, options["width"])
-    from entscore.systems.chat.server import Server
+    from entscore.models.chat_client import Server
 
     server = Server(options["api_base"], options["lm"], options["retries"], decoding)
     return server.answer(questions, options["width"])
@@ -88,7 +88,7 @@ def _describe(plan: Plan) -> dict[str, Any]:
     if options["api_base"] is None:
         model = describe_chat_model(find_chat_model(options["lm"]))
         return {**parts, "precision": plan.settings.precision, "lm": model}
-    from entscore.systems.chat.server import checked_address
+    from entscore.models.chat_client import checked_address
 
     return {**parts, "lm": options["lm"], "server": checked_address(options["api_base"])}
 
