@@ -1,8 +1,8 @@
 """The options that decide what is measured and how it is run."""
 
 import re
-from collections.abc import Callable, Collection
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, fields, replace
 from os import PathLike
 from typing import Any
 
@@ -15,6 +15,11 @@ CPU_BATCH_TOKENS, GPU_BATCH_TOKENS = 2048, 8192
 INT8_BATCH_TOKENS = 1024
 PRECISIONS = ("fp32", "bf16", "fp16", "int8")
 MODEL_OPTIONS = ("device", "precision", "batch_tokens")
+SERVER_OPTIONS = ("api_base", "request_fields", "retries", "timeout")
+LLM_JUDGE = "llm"
+LLM_JUDGE_OPTIONS = ("judge_lm", "rubric", "judge_width", *SERVER_OPTIONS)
+# These decide the default comparison key, so no metric ever joins them.
+DEFAULT_METRICS = ("bleu", "bertscore", "entscore", "hmean", "edit_f1", "edit_rate", "copy_rate")
 
 
 def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
@@ -31,6 +36,13 @@ def check_count(name: str, value: object, least: int = 1) -> None:
 class Settings:
     judge: str | PathLike[str] | Callable[..., Any] | None = None
     judge_label: str | int | None = None
+    judge_lm: str | None = None
+    rubric: str | PathLike[str] | None = None
+    judge_width: int = 8
+    api_base: str | None = None
+    request_fields: str | Mapping[str, Any] | None = None
+    retries: int = 5
+    timeout: int = 300
     bertscore_model: str | PathLike[str] | None = None
     bertscore_layer: int | None = None
     bertscore_references: str | None = None
@@ -47,6 +59,9 @@ class Settings:
         check_choice(
             option("bertscore_references"), self.bertscore_references or "mean", ("mean", "max")
         )
+        check_count(option("judge_width"), self.judge_width)
+        check_count(option("retries"), self.retries, 0)
+        check_count(option("timeout"), self.timeout)
         if self.batch_tokens is not None:
             check_count(option("batch_tokens"), self.batch_tokens)
         if self.bertscore_layer is not None:
@@ -57,6 +72,11 @@ class Settings:
             raise InputError(
                 f"{option('device')} must be auto, cpu, cuda, cuda:N or mps, not {self.device}."
             )
+
+    def with_judge(self, judge: str) -> "Settings":
+        """Another judge, without the options that belong to this one."""
+        own = ["judge_label"] if judge == LLM_JUDGE else ["judge_label", *LLM_JUDGE_OPTIONS]
+        return replace(self, judge=judge, **{name: getattr(Settings, name) for name in own})
 
     @property
     def float_format(self) -> str:
@@ -83,12 +103,17 @@ class Settings:
         self, used: Collection[str], readers: Callable[[str], list[str]] = lambda name: []
     ) -> None:
         """An option is applied or refused, never ignored. `readers` names what would apply it."""
-        harmless = {"cache", *["device"] * (self.device in ("auto", "cpu"))}
-        # Release 0.1.0 took this size, its default, in any run.
-        harmless.update(["batch_tokens"] * (self.batch_tokens == CPU_BATCH_TOKENS))
+        harmless = {"cache", "device"} if self.device in ("auto", "cpu") else {"cache"}
         for field in fields(self):
-            if getattr(self, field.name) != field.default and field.name not in {*used, *harmless}:
-                models = " and ".join(readers(field.name)) or "models"
+            name = field.name
+            if getattr(self, name) == field.default or name in {*used, *harmless}:
+                continue
+            if name in LLM_JUDGE_OPTIONS:
                 raise InputError(
-                    f"{option(field.name)} applies to {models}, and this run loads no such model."
+                    f"{option(name)} applies only with {option('judge', LLM_JUDGE)}, in a run that "
+                    "uses the judge."
                 )
+            models = " and ".join(readers(name)) or "models"
+            raise InputError(
+                f"{option(name)} applies to {models}, and this run loads no such model."
+            )

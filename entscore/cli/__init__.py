@@ -85,7 +85,9 @@ def _describe(error: Exception) -> str:
         return str(error)
     if error.filename:
         return f"{error.filename}: {error.strerror}."
-    return f"{'Cannot write the output: ' * is_disk_full(error)}{error.strerror}."
+    if is_disk_full(error):
+        return f"Cannot write the output: {error.strerror}."
+    return f"{error.strerror}."
 
 
 def main(arguments: list[str] | None = None, command: typer.Typer = app) -> None:

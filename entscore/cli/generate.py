@@ -22,10 +22,10 @@ def _help(offered: SystemOption) -> str:
         for own in system.options:
             if own.name == offered.name:
                 takers.setdefault(own.default, []).append(system.name)
-    groups = (
-        ", ".join(names) + f" (default: {'on' if default is True else default})" * bool(default)
-        for default, names in takers.items()
-    )
+    groups = []
+    for default, names in takers.items():
+        shown = f" (default: {'on' if default is True else default})" if default else ""
+        groups.append(", ".join(names) + shown)
     return f"{offered.help} For {'; '.join(groups)}."
 
 
@@ -65,7 +65,8 @@ def run(
     from entscore.systems.generate import check_settings, find_system, generate, with_defaults
 
     given = {name: value for name, value in flags.items() if value is not None}
-    check_writable(output, (data or "", *(v for v in given.values() if isinstance(v, str))))
+    named = (data, settings.rubric, *given.values())
+    check_writable(output, tuple(value for value in named if isinstance(value, str)))
     notes, workers = options.terminal_notes(), Workers.launched(settings.device)
     rewriter = find_system(system)
     plan = Plan(with_defaults(rewriter, given), seed, settings, notes, options.say)

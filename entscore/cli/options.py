@@ -10,9 +10,11 @@ from typing import Annotated, Any
 
 import typer
 
+from entscore.cli.repeats import GroupRefusingRepeats
 from entscore.errors import InputError
+from entscore.judge.spec import DEFAULT_JUDGE, shipped_judges
 from entscore.report.table import printable
-from entscore.settings import Settings
+from entscore.settings import DEFAULT_METRICS, LLM_JUDGE, LLM_JUDGE_OPTIONS, MODEL_OPTIONS, Settings
 from entscore.support.notes import Notes
 
 
@@ -31,7 +33,7 @@ def option(kind: Any, text: str, *names: str, metavar: str | None = None) -> Any
 FormatOption = Annotated[Format, typer.Option("--format", help="How to print the result.")]
 DataOption = Annotated[
     str | None,
-    typer.Option(metavar="test|dev|PATH", help="The stories. The default is the test set."),
+    typer.Option(metavar="test|dev|whatif|PATH", help="The stories. The default is the test set."),
 ]
 LimitOption = Annotated[int | None, typer.Option(min=1, help="Take only the first N stories.")]
 MetricsOption = Annotated[
@@ -39,7 +41,7 @@ MetricsOption = Annotated[
     typer.Option(
         metavar="LIST",
         help="Names with commas, `all`, `default`, or package.module:function. The default is "
-        "bleu, bertscore, entscore, hmean, edit_f1, edit_rate and copy_rate.",
+        f"{', '.join(DEFAULT_METRICS)}.",
     ),
 ]
 ColumnOption = Annotated[
@@ -49,13 +51,24 @@ ColumnOption = Annotated[
 SeedOption = Annotated[int, typer.Option(min=0, help="The seed of all random draws.")]
 ResamplesOption = Annotated[int, typer.Option(help="Resamples for intervals and tests.")]
 
+_SHIPPED = ", ".join(name for name in shipped_judges() if not name.endswith("-v1"))
 _SETTINGS = {
     "judge": option(
         str | None,
-        "xl (the default), large, base, base-v2, a folder, a hub id or module:function.",
+        f"{_SHIPPED}, {LLM_JUDGE}, a folder, a hub id or module:function. "
+        f"Default: {DEFAULT_JUDGE}.",
         metavar="NAME|DIR|ID",
     ),
     "judge_label": option(str | None, "The label that means yes.", metavar="NAME|INDEX"),
+    "judge_lm": option(str | None, "For --judge llm: the model's name.", metavar="MODEL"),
+    "rubric": option(str | None, "For --judge llm: a rubric of your own.", metavar="FILE"),
+    "judge_width": option(int, "For --judge llm: requests at once.", metavar="N"),
+    "api_base": option(str | None, "An OpenAI-compatible server to ask.", metavar="URL"),
+    "request_fields": option(
+        str | None, "Fields to add to each request. A null drops its field.", metavar="JSON"
+    ),
+    "retries": option(int, "Retries of a failed request.", metavar="N"),
+    "timeout": option(int, "The longest wait for one reply.", metavar="SECONDS"),
     "bertscore_model": option(str | None, "Default: bert-base-uncased.", metavar="DIR|ID"),
     "bertscore_layer": option(int | None, "Default: the bert-score package's for the model."),
     "bertscore_references": option(str | None, "Default: mean.", metavar="mean|max"),
@@ -74,7 +87,7 @@ _SETTINGS = {
     ),
     "cache": option(bool, "Reuse and keep neural scores."),
 }
-JUDGE_SETTINGS = ("judge", "judge_label", "device", "precision", "batch_tokens", "cache")
+JUDGE_SETTINGS = ("judge", "judge_label", *LLM_JUDGE_OPTIONS, *MODEL_OPTIONS, "cache")
 Command = Callable[..., None]
 
 
@@ -107,6 +120,7 @@ def with_settings(*names: str) -> Callable[[Command], Command]:
 
 def new_app(text: str, *, needs_command: bool = True) -> typer.Typer:
     return typer.Typer(
+        cls=GroupRefusingRepeats,
         help=text,
         no_args_is_help=needs_command,
         add_completion=False,

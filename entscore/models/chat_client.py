@@ -1,135 +1,163 @@
-"""A model behind an OpenAI-compatible server."""
+"""The client for OpenAI-compatible chat servers, which judges and systems share."""
 
 import asyncio
-import os
-from collections.abc import Iterator, Sequence
-from itertools import islice
-from typing import Any
-from urllib.parse import urlsplit
+import json
+import random
+from collections import deque
+from collections.abc import Iterator, Mapping
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from itertools import count
+from typing import Any, NamedTuple, TypeVar
 
 from entscore.errors import InputError
+from entscore.models.chat_protocol import KEY_VARIABLE, Endpoint, Fault, Reply, read_reply
+from entscore.settings import Settings
+from entscore.support.notes import Notes
 from entscore.support.spelling import option
-from entscore.support.text import tidy
-from entscore.systems.chat.replies import Decoding, Question, Reply
-from entscore.systems.output import Output
 
 try:
     import openai
+    from anyio.from_thread import start_blocking_portal
 except ImportError as error:
     raise InputError(
         f"{option('api_base')} needs the openai package: pip install openai."
     ) from error
 
-KEY_VARIABLE = "OPENAI_API_KEY"
-# Shorter keys are the stand-ins that local servers take, and may be ordinary words of a story.
-_SHORTEST_SECRET = 12
-_POLICY_ERRORS = ("content_filter", "content_policy_violation")
-_BROKEN_OFF = ("error", "abort")
-_LONGEST_CAUSE = 300
+T = TypeVar("T")
+FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS = 0.5, 60
+_PROBE = [{"role": "user", "content": "Reply with OK."}]
+_NEWER_NAMES = {"max_tokens": "max_completion_tokens"}
 
 
-def checked_address(address: str) -> str:
-    """It is written into the output, so it may hold no secret. Errors do not repeat it."""
-    try:
-        parts = urlsplit(address)
-        is_url = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        is_url = False
-    if not is_url:
-        raise InputError(f"{option('api_base')} must be a URL such as http://localhost:8000/v1.")
-    if "@" in parts.netloc or parts.query or parts.fragment:
-        raise InputError(
-            f"{option('api_base')} may hold no password or query. Put the key in {KEY_VARIABLE}."
+class ChatRequest(NamedTuple):
+    # Where its text came from, for messages.
+    place: str
+    messages: list[dict[str, str]]
+    fields: Mapping[str, Any]
+    # The fields that it can do without, if the server rejects them.
+    optional: tuple[str, ...] = ()
+
+
+class ChatClient:
+    def __init__(self, endpoint: Endpoint, settings: Settings) -> None:
+        self._endpoint, self._settings = endpoint, settings
+        self._rejected_fields: set[str] = set()
+
+    def replies(
+        self, queue: deque[tuple[T, ChatRequest]], width: int, notes: Notes
+    ) -> Iterator[tuple[T, Reply]]:
+        """Each reply as it comes, with its request's label. The caller may change the queue.
+
+        After a failure no request is started, but those under way are finished and yielded.
+        """
+        endpoint, failure = self._endpoint, None
+        running: dict[Future[Reply], T] = {}
+        # It insists on a key, and its own time-out would miss a server that sends byte by byte.
+        http = openai.AsyncOpenAI(
+            base_url=endpoint.address, api_key=endpoint.key or "none", max_retries=0, timeout=None
         )
-    return address.rstrip("/")
-
-
-class Server:
-    def __init__(self, address: str, model: str, retries: int, decoding: Decoding) -> None:
-        self._address, self._model, self._decoding = checked_address(address), model, decoding
-        self._key = os.environ.get(KEY_VARIABLE, "").strip()
-        if not (self._key.isascii() and self._key.isprintable()):
-            raise InputError(f"{KEY_VARIABLE} holds a character that no key has. Set it again.")
-        # The client insists on a key, even for a server that wants none.
-        self._client = openai.AsyncOpenAI(
-            base_url=self._address, api_key=self._key or "none", max_retries=retries
-        )
-        self._limit_name = "max_tokens"
-
-    def answer(self, questions: Sequence[Question], width: int) -> Iterator[Output]:
-        """After a failure no story is started, but those under way are finished and kept."""
-        waiting, failure = iter(questions), None
-        running: set[asyncio.Task[Output]] = set()
-        with asyncio.Runner() as runner:
+        # In a thread, since a notebook's own thread already runs an event loop.
+        with start_blocking_portal() as portal, portal.wrap_async_context_manager(http):
             try:
-                while True:
-                    for question in islice(waiting, 0 if failure else width - len(running)):
-                        running.add(runner.get_loop().create_task(self._answer(question)))
-                    if not running:
-                        break
-                    ended, running = runner.run(
-                        asyncio.wait(running, return_when="FIRST_COMPLETED")
-                    )
-                    for task in ended:
-                        if error := task.exception():
+                while running or (queue and not failure):
+                    while queue and not failure and len(running) < width:
+                        label, request = queue.popleft()
+                        running[portal.start_task_soon(self._reply, http, request)] = label
+                    for ended in wait(running, return_when=FIRST_COMPLETED).done:
+                        label = running.pop(ended)
+                        if error := ended.exception():
                             failure = failure or error
                         else:
-                            yield task.result()
+                            yield label, ended.result()
             finally:
-                for task in running:
-                    task.cancel()
-                runner.run(self._client.close())
+                for unfinished in running:
+                    unfinished.cancel()
+        for name in sorted(self._rejected_fields - _NEWER_NAMES.keys()):
+            notes.add(
+                f"The server rejects `{name}`, so the requests went without it, and another run "
+                "may get other replies."
+            )
         if failure:
             raise failure
 
-    async def _answer(self, question: Question) -> Output:
+    async def _reply(self, http: Any, request: ChatRequest) -> Reply:
         try:
-            replies = [await self._reply(question, seed) for seed in question.seeds]
-        except (openai.OpenAIError, ValueError) as error:
-            cause = str(error)
-            if isinstance(error, openai.APIConnectionError):
-                cause += f" {error.__cause__ or ''}"
-            # A server may repeat the key in its complaint.
-            cause = cause.replace(self._key, "[key]") if self._key else cause
-            cause = tidy(cause)[:_LONGEST_CAUSE].rstrip(".")
+            try:
+                return await self._negotiate(http, request)
+            except Fault as fault:
+                if not fault.is_rejection:
+                    raise
+                if not fault.is_policy:
+                    # If the same fields pass with another text, this text alone is at fault.
+                    await self._negotiate(http, request._replace(messages=_PROBE))
+                return Reply("", "refused", {"sent": self._fields(request), "error": str(fault)})
+        except Fault as fault:
             raise InputError(
-                f"{question.story.place}: the request to {self._address} failed: {cause}. "
-                "The finished stories are kept: run the same command again to go on."
+                f"{request.place}: the request to {self._endpoint.address} failed: {fault}. "
+                f"{_advice(fault)}"
             ) from None
-        return question.output(replies, self._decoding)
 
-    async def _reply(self, question: Question, seed: int) -> Reply:
-        temperature, limit_name = self._decoding.temperature, self._limit_name
-        request: dict[str, Any] = {
-            "model": self._model,
-            "messages": question.messages,
-            "temperature": temperature,
-            limit_name: self._decoding.max_tokens,
-            **({"seed": seed} if temperature else {}),
-        }
-        try:
-            completion = await self._client.chat.completions.create(**request)
-        except openai.BadRequestError as error:
-            if error.code in _POLICY_ERRORS:
-                return Reply("", was_refused=True)
-            # OpenAI's newer models take only the new name, and some other servers only the old.
-            if error.code == "unsupported_parameter" and error.param == limit_name == "max_tokens":
-                self._limit_name = "max_completion_tokens"
-                return await self._reply(question, seed)
-            raise
-        return self._read(completion)
+    def _fields(self, request: ChatRequest) -> dict[str, Any]:
+        fields = {"model": self._endpoint.model}
+        for name, value in request.fields.items():
+            if name not in self._rejected_fields:
+                fields[name] = value
+            elif name in _NEWER_NAMES:
+                fields[_NEWER_NAMES[name]] = value
+        fields.update(self._endpoint.own_fields)
+        return {name: value for name, value in fields.items() if value is not None}
 
-    def _read(self, completion: Any) -> Reply:
-        """The client checks no field, and gateways send their errors with the status 200."""
+    async def _negotiate(self, http: Any, request: ChatRequest) -> Reply:
+        """Services differ in the fields that they take, and name the one that they reject."""
+        fields = self._fields(request)
         try:
-            choice = completion.choices[0]
-            if choice.finish_reason == "content_filter":
-                return Reply("", was_refused=True)
-            text = choice.message.content or ""
-        except (AttributeError, IndexError, KeyError, TypeError):
-            text = None
-        if not isinstance(text, str) or choice.finish_reason in _BROKEN_OFF:
-            raise ValueError(f"its answer is no chat completion: {completion!r}")
-        if len(self._key) >= _SHORTEST_SECRET:
-            text = text.replace(self._key, "[key]")
-        return Reply(text, choice.finish_reason == "length", bool(choice.message.refusal))
+            return await self._persist(http, request.messages, fields)
+        except Fault as fault:
+            ours = fields.keys() - self._endpoint.own_fields.keys()
+            dropped = {name for name in request.optional if name in ours and fault.names(name)}
+            renamed = {old for old, new in _NEWER_NAMES.items() if fault.renames(old, new)} & ours
+            if not (fault.is_rejection and (dropped or renamed)):
+                raise
+        self._rejected_fields |= dropped | renamed
+        return await self._negotiate(http, request)
+
+    async def _persist(self, http: Any, messages: object, fields: dict[str, Any]) -> Reply:
+        attempts = count()
+        while True:
+            try:
+                return await self._post(http, messages, fields)
+            except Fault as fault:
+                attempt = next(attempts)
+                if not fault.is_passing or attempt == self._settings.retries:
+                    raise
+                backoff = FIRST_WAIT_SECONDS * 2 ** min(attempt, 7) * random.Random().uniform(1, 2)
+                await asyncio.sleep(min(fault.wait or backoff, _LONGEST_WAIT_SECONDS))
+
+    async def _post(self, http: Any, messages: object, fields: dict[str, Any]) -> Reply:
+        hide_key, seconds = self._endpoint.hide_key, self._settings.timeout
+        try:
+            async with asyncio.timeout(seconds):
+                body = {**fields, "messages": messages}
+                content = await http.post("/chat/completions", body=body, cast_to=bytes)
+            return read_reply(json.loads(content), fields, hide_key)
+        except TimeoutError:
+            raise Fault(f"no answer in {seconds:g} s, the {option('timeout')}") from None
+        except openai.APIStatusError as error:
+            asked = error.response.headers.get("retry-after", "")
+            seconds_asked = int(asked) if asked.isdecimal() else 0
+            raise Fault.of(error.body, hide_key, error.status_code, seconds_asked) from None
+        except openai.OpenAIError as error:
+            raise Fault.of(f"{error} {error.__cause__ or ''}", hide_key) from None
+        except ValueError:
+            text = content.decode(errors="replace")
+            raise Fault.of(f"its answer is not JSON: {text}", hide_key) from None
+
+
+def _advice(fault: Fault) -> str:
+    if fault.is_passing:
+        return "When the server is well, run the same command again to go on."
+    if fault.status in (401, 403):
+        return f"Check the key in {KEY_VARIABLE}."
+    if fault.is_rejection:
+        return f"Check the model's name, or drop or add a field with {option('request_fields')}."
+    return f"Check the model's name, your account, and {option('api_base')}, which may need /v1."

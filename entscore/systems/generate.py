@@ -8,14 +8,14 @@ from typing import Any
 
 from entscore._version import __version__
 from entscore.errors import InputError
-from entscore.judge.classifier import ClassifierJudge
-from entscore.settings import check_choice
+from entscore.judge.loading import load_judge
+from entscore.settings import MODEL_OPTIONS, SERVER_OPTIONS, Settings, check_choice
 from entscore.stories import Story
 from entscore.support.progress import progress
 from entscore.support.spelling import option
 from entscore.support.workers import Workers
 from entscore.systems import SYSTEMS
-from entscore.systems.journal import Journal, sole_run
+from entscore.systems.journal import Journal, is_finished, sole_run
 from entscore.systems.output import FLAWS, Output, output_row
 from entscore.systems.record import Plan, Rewriter
 
@@ -36,14 +36,24 @@ def with_defaults(system: Rewriter, given: Mapping[str, Any]) -> dict[str, Any]:
 
 def check_settings(system: Rewriter, plan: Plan) -> None:
     """A setting is applied or refused, never ignored."""
+    settings, used = plan.settings, set[str]()
     if system.uses_judge(plan):
-        return
-    if plan.settings.judge or plan.settings.judge_label:
-        name = "judge" if plan.settings.judge else "judge_label"
+        used.update(load_judge(settings).options)
+    elif settings.judge or settings.judge_label:
+        name = "judge" if settings.judge else "judge_label"
         raise InputError(f"{option(name)} does not apply: this run of {system.name} uses no judge.")
-    plan.settings.refuse_int8()
-    if not system.runs_model(plan):
-        plan.settings.refuse_unused(set())
+    if "precision" not in used:
+        settings.refuse_int8()
+    if system.runs_model(plan):
+        used.update(MODEL_OPTIONS)
+    if system.asks_server and settings.api_base is not None:
+        used.update(SERVER_OPTIONS)
+    for name in SERVER_OPTIONS:
+        if name not in used and getattr(settings, name) != getattr(Settings, name):
+            if system.asks_server:
+                raise InputError(f"{option(name)} applies only with {option('api_base')}.")
+            raise InputError(f"{option(name)} does not apply to this run of {system.name}.")
+    settings.refuse_unused(used)
 
 
 def generate(
@@ -52,6 +62,10 @@ def generate(
     _check_stories(system, plan, stories)
     with sole_run(output, workers):
         made_by, share = _describe(system, plan), workers.share(stories)
+        # All read the output before any can write it.
+        if is_finished(output, made_by, stories):
+            plan.notes.inform(f"{output} already holds this command's result.")
+            return
         if workers.device:
             plan.settings = replace(plan.settings, device=workers.device)
         journal = Journal(output, made_by, stories, workers.index)
@@ -75,10 +89,9 @@ def _check_stories(system: Rewriter, plan: Plan, stories: Sequence[Story]) -> No
 def _describe(system: Rewriter, plan: Plan) -> str:
     parts = dict(system.describe(plan))
     if system.uses_judge(plan):
-        judge = ClassifierJudge(plan.settings)
-        parts["judge"] = judge.spec.hash
-        if plan.settings.precision == "int8":
-            parts.update(judge.arithmetic)
+        judge = load_judge(plan.settings).describe()
+        parts["judge"] = judge.get("hash") or judge["judge"]
+        parts.update({name: judge[name] for name in ("weight_bits", "method") if name in judge})
     listed = (f"{name}={value}" for name, value in parts.items())
     return " ".join([f"entscore {__version__} {system.name}", *listed])
 
@@ -88,6 +101,7 @@ def _finish(
 ) -> list[Output]:
     """Each story's output, in order: from the journal, or else from the system."""
     done = {story: found for story in stories if (found := journal.find(story))}
+    plan.is_resumed = bool(done)
     if done:
         plan.tell(f"Resuming: {len(done):,} of {len(stories):,} stories are done.")
     # No system can read the references, because none is given them.

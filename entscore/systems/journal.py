@@ -15,7 +15,7 @@ from entscore.stories import Story
 from entscore.support.atomic import sole_writer, write_json_lines
 from entscore.support.hashing import SHORT, digest
 from entscore.support.workers import Workers
-from entscore.systems.output import Output
+from entscore.systems.output import Output, story_fields
 
 # Each line reaches the operating system at once, which covers a kill. Only a power cut needs more.
 _SECONDS_BETWEEN_SYNCS = 1
@@ -27,6 +27,33 @@ def sole_run(output: Path, workers: Workers) -> AbstractContextManager[None]:
         return nullcontext()
     target = output.resolve()
     return sole_writer(output, target.with_name(f".{target.name}.lock"))
+
+
+def is_finished(output: Path, made_by: str, stories: Sequence[Story]) -> bool:
+    """Whether the output holds this very run. One that holds anything else is refused."""
+    if not output.is_file() or not output.stat().st_size:
+        return False
+    try:
+        rows = [json.loads(line) for line in output.read_bytes().splitlines()]
+        [former] = {row["made_by"] for row in rows}
+        settings = _without_version(former)
+    except (ValueError, LookupError, TypeError):
+        held = "something that `generate` did not write"
+    else:
+        told = [story_fields(story) for story in stories]
+        if settings != _without_version(made_by):
+            held = f"the result of other settings ({former})"
+        elif len(rows) != len(told) or any(
+            row | t != row for row, t in zip(rows, told, strict=True)
+        ):
+            held = f"the result for other stories ({len(rows):,}; this run has {len(told):,})"
+        else:
+            return True
+    raise InputError(f"{output} already holds {held}. Choose another output, or delete it.")
+
+
+def _without_version(made_by: str) -> str:
+    return re.sub(r"^entscore \S+", "", made_by)
 
 
 class Journal:

@@ -1,5 +1,6 @@
 """What a system makes of a story, and its row in an output file."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from entscore.stories import Story
@@ -18,6 +19,8 @@ class Output(NamedTuple):
     candidates: tuple[str, ...] = ()
     # Of a prompted model: each reply's status, the prediction's first.
     statuses: tuple[str, ...] = ()
+    # Of a model on a server: for each reply, what was sent and which model answered.
+    exchanges: tuple[Mapping[str, Any], ...] = ()
 
 
 def story_rng(seed: int, story: Story, sample: int = 0) -> "Generator":
@@ -27,22 +30,29 @@ def story_rng(seed: int, story: Story, sample: int = 0) -> "Generator":
     return default_rng(derive_seed(seed, story.context, story.original_ending, sample))
 
 
-def output_row(output: Output, made_by: str, used_judge: bool) -> dict[str, Any]:
-    """The row holds its story, so that `entscore eval` needs nothing else to read it."""
-    story = output.story
+def story_fields(story: Story) -> dict[str, Any]:
     optional = {
         "story_id": story.story_id,
         "initial": story.initial,
         "counterfactual": story.counterfactual,
         "original_ending": story.original_ending,
-        "references": story.references,
+        "references": list(story.references),
+    }
+    premise = {"premise": story.premise} if story.counterfactual else {}
+    return {**premise, **{name: value for name, value in optional.items() if value}}
+
+
+def output_row(output: Output, made_by: str, used_judge: bool) -> dict[str, Any]:
+    """The row holds its story, so that `entscore eval` needs nothing else to read it."""
+    optional = {
         "candidates": output.candidates,
         "status": output.statuses[0] if output.statuses else "",
         "candidate_statuses": output.statuses if output.candidates else (),
+        "exchanges": output.exchanges,
     }
     return {
         "prediction": output.prediction,
-        **({"premise": story.premise} if story.counterfactual else {}),
+        **story_fields(output.story),
         **{name: value for name, value in optional.items() if value},
         "made_by": made_by,
         "used_judge": used_judge,

@@ -34,6 +34,8 @@ class Plan:
     tell: Callable[[str], None]
     # Moves the progress bar by a share of a story, for a system that is slow to finish one.
     advance: Callable[[float], object] = lambda share: None
+    # Whether an earlier run finished some of the stories.
+    is_resumed: bool = False
 
 
 @dataclass(frozen=True)
@@ -50,3 +52,5 @@ class Rewriter:
     # Where these are false, the flags for models (--device) or for the judge (--judge) are refused.
     runs_model: Callable[[Plan], bool] = lambda plan: False
     uses_judge: Callable[[Plan], bool] = lambda plan: False
+    # Whether it takes the flags for a server (--api-base) itself.
+    asks_server: bool = False

@@ -1,5 +1,6 @@
 """An instruction-tuned model is asked to rewrite the ending: a local one, or one on a server."""
 
+import json
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -7,6 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 from entscore.errors import InputError
+from entscore.models.chat_protocol import Endpoint
 from entscore.stories import Story
 from entscore.support.spelling import option
 from entscore.systems.chat.model_files import describe_chat_model, find_chat_model
@@ -16,13 +18,10 @@ from entscore.systems.common import CANDIDATES, LM, WIDTH
 from entscore.systems.output import Output, story_rng
 from entscore.systems.record import Plan, Rewriter, SystemOption
 
-_RETRIES = 5
 _OPTIONS = [
     replace(LM, default=None),
     CANDIDATES,
     replace(WIDTH, default=8),
-    SystemOption("api_base", str, None, "An OpenAI-compatible server to ask.", "URL"),
-    SystemOption("retries", int, _RETRIES, "Retries of a failed request.", "N", least=0),
     SystemOption("prompt", str, None, "A prompt template of your own.", "FILE"),
     SystemOption("shots", int, 0, "Worked examples before each story.", "N", least=0),
     SystemOption("shots_from", str, "train", "Where the examples come from.", "NAME|PATH"),
@@ -37,15 +36,14 @@ def _rewrite(stories: Sequence[Story], plan: Plan) -> Iterator[Output]:
     questions = [
         Question(story, prompter.messages(story), _seeds(plan, story)) for story in stories
     ]
-    if options["api_base"] is None:
+    if plan.settings.api_base is None:
         from entscore.systems.chat.local import LocalModel
 
         model = LocalModel(find_chat_model(options["lm"]), plan.settings, decoding)
         return model.answer(questions, options["width"])
-    from entscore.models.chat_client import Server
+    from entscore.systems.chat.remote import ask_server
 
-    server = Server(options["api_base"], options["lm"], options["retries"], decoding)
-    return server.answer(questions, options["width"])
+    return ask_server(questions, decoding, plan)
 
 
 def _seeds(plan: Plan, story: Story) -> list[int]:
@@ -77,20 +75,19 @@ def _check(plan: Plan) -> None:
         raise InputError(f"At temperature 0 all candidates are alike. Set {option('temperature')}.")
     if options["shots_from"] != "train" and not options["shots"]:
         raise InputError(f"{option('shots_from')} applies only with {option('shots')}.")
-    if options["retries"] != _RETRIES and options["api_base"] is None:
-        raise InputError(f"{option('retries')} applies only with {option('api_base')}.")
 
 
 def _describe(plan: Plan) -> dict[str, Any]:
     options = plan.options
     parts = {name: options[name] for name in ("candidates", "temperature", "max_tokens")}
     parts = {"seed": plan.seed, **parts, **_prompter(plan).describe()}
-    if options["api_base"] is None:
+    if plan.settings.api_base is None:
         model = describe_chat_model(find_chat_model(options["lm"]))
         return {**parts, "precision": plan.settings.precision, "lm": model}
-    from entscore.models.chat_client import checked_address
-
-    return {**parts, "lm": options["lm"], "server": checked_address(options["api_base"])}
+    endpoint = Endpoint(options["lm"], plan.settings)
+    if endpoint.own_fields:
+        parts["request_fields"] = json.dumps(endpoint.own_fields, sort_keys=True)
+    return {**parts, "lm": endpoint.model, "server": endpoint.address}
 
 
 SYSTEM = Rewriter(
@@ -99,5 +96,6 @@ SYSTEM = Rewriter(
     needs=lambda plan: _prompter(plan).fields,
     options=_OPTIONS,
     describe=_describe,
-    runs_model=lambda plan: plan.options["api_base"] is None,
+    runs_model=lambda plan: plan.settings.api_base is None,
+    asks_server=True,
 )

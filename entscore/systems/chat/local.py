@@ -1,6 +1,7 @@
 """An instruction-tuned model that runs in this process."""
 
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -11,19 +12,26 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import GenerationConfig, LogitsProcessorList
 
 from entscore.errors import InputError
+from entscore.models.chat_protocol import Reply
 from entscore.models.host import isolated
 from entscore.models.loading import load_tokenizer, load_whole_model
+from entscore.models.reasoning import opened_reasoning, without_reasoning
 from entscore.models.source import ModelSource
 from entscore.settings import Settings
 from entscore.support.spelling import option
-from entscore.systems.chat.replies import Decoding, Question, Reply
+from entscore.systems.chat.replies import Decoding, Question
 from entscore.systems.output import Output
+
+# Some chat templates write today's date into the prompt, which would make a run unrepeatable.
+_TODAY = datetime(2025, 1, 1)
 
 
 class LocalModel:
     def __init__(self, source: ModelSource, settings: Settings, decoding: Decoding) -> None:
         self._name, self._decoding = source.name, decoding
         self._tokenizer = load_tokenizer(source)
+        added = self._tokenizer.added_tokens_decoder.values()
+        self._special_tokens = [token.content for token in added if token.special]
         self._has_encoder = bool(source.config.get("is_encoder_decoder"))
         if not (self._has_encoder or self._tokenizer.chat_template):
             raise InputError(
@@ -79,7 +87,7 @@ class LocalModel:
             return "".join(m["content"] + joints[m["role"]] for m in messages).rstrip()
         try:
             return self._tokenizer.apply_chat_template(
-                messages, tokenize=False, add_generation_prompt=True
+                messages, tokenize=False, add_generation_prompt=True, strftime_now=_TODAY.strftime
             )
         except TemplateError as error:
             raise InputError(f"{self._name}: its chat template fails: {error}") from error
@@ -94,11 +102,16 @@ class LocalModel:
         noise = LogitsProcessorList([_GumbelNoise(seeds, temperature)] if temperature else [])
         written = self._network.generate(ids, attention_mask=mask, logits_processor=noise)
         start = 1 if self._has_encoder else ids.shape[1]
-        return [self._read(tokens) for tokens in written[:, start:].tolist()]
+        return list(map(self._read, prompts, written[:, start:].tolist()))
 
-    def _read(self, tokens: list[int]) -> Reply:
+    def _read(self, prompt: list[int], tokens: list[int]) -> Reply:
         end = next((index for index, token in enumerate(tokens) if token in self._stops), None)
-        return Reply(self._tokenizer.decode(tokens[:end], skip_special_tokens=True), end is None)
+        # The marks around reasoning may be special tokens, so those go last.
+        opened = opened_reasoning(self._tokenizer.decode(prompt))
+        text = without_reasoning(opened + self._tokenizer.decode(tokens[:end]))
+        for special in self._special_tokens:
+            text = text.replace(special, "")
+        return Reply(text, "cut_off" if end is None else "ok")
 
 
 class _GumbelNoise:

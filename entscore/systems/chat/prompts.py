@@ -3,9 +3,9 @@
 import random
 import re
 from itertools import islice
-from pathlib import Path
 
 from entscore.errors import InputError
+from entscore.models.chat_protocol import read_prompt_file
 from entscore.stories import Story
 from entscore.support.hashing import SHORT, digest
 from entscore.support.notes import Notes
@@ -29,12 +29,7 @@ _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 def read_template(path: str | None) -> str:
     if path is None:
         return DEFAULT_TEMPLATE
-    try:
-        template = Path(path).read_text(encoding="utf-8-sig").strip()
-    except OSError as error:
-        raise InputError(f"{path}: cannot read the prompt file: {error.strerror}.") from error
-    except ValueError as error:
-        raise InputError(f"{path}: the prompt file is not UTF-8 text.") from error
+    template = read_prompt_file(path, "prompt")
     used, known = _PLACEHOLDER.findall(template), ", ".join(f"{{{name}}}" for name in _FIELDS)
     for name in used:
         if name not in _FIELDS:

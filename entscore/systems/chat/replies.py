@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from entscore.models.chat_protocol import Reply
 from entscore.stories import Story
 from entscore.support.text import is_blank, tidy
 from entscore.systems.output import Output
@@ -24,18 +25,10 @@ class Decoding(NamedTuple):
     candidates: int
 
 
-class Reply(NamedTuple):
-    text: str
-    was_cut: bool = False
-    was_refused: bool = False
-
-    @property
-    def status(self) -> str:
-        if self.was_refused or _REFUSAL.match(tidy(self.text).replace("\u2019", "'")):
-            return "refused"
-        if self.was_cut:
-            return "cut_off"
-        return "empty" if is_blank(self.text) else "ok"
+def status_of(reply: Reply) -> str:
+    if _REFUSAL.match(tidy(reply.text).replace("\u2019", "'")):
+        return "refused"
+    return "empty" if reply.status == "ok" and is_blank(reply.text) else reply.status
 
 
 class Question(NamedTuple):
@@ -47,5 +40,6 @@ class Question(NamedTuple):
 
     def output(self, replies: Sequence[Reply], decoding: Decoding) -> Output:
         texts = tuple(tidy(reply.text) for reply in replies)
-        statuses = tuple(reply.status for reply in replies)
-        return Output(self.story, texts[0], texts[: decoding.candidates], statuses)
+        statuses = tuple(map(status_of, replies))
+        exchanges = tuple(reply.exchange for reply in replies if reply.exchange)
+        return Output(self.story, texts[0], texts[: decoding.candidates], statuses, exchanges)

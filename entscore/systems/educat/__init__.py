@@ -61,8 +61,9 @@ def _rewrite(rules: "Rules", stories: Sequence[Story], plan: Plan) -> Iterator[O
 
 
 def _needs(rules: "Rules") -> list[str]:
-    needs_initial = rules.reads_initial or rules.coherence == "entscore"
-    return ["counterfactual", "original_ending", *["initial"] * needs_initial]
+    if rules.reads_initial or rules.coherence == "entscore":
+        return ["counterfactual", "original_ending", "initial"]
+    return ["counterfactual", "original_ending"]
 
 
 def _describe(rules: "Rules", plan: Plan) -> dict[str, Any]:
