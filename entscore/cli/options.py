@@ -48,6 +48,11 @@ ColumnOption = Annotated[
     list[str] | None,
     typer.Option(metavar="FIELD=NAME", help="The column that holds a field. No NAME: it has none."),
 ]
+CleanOption = Annotated[bool, typer.Option(help="Strip reasoning, tokens, labels and markup.")]
+ExtractOption = Annotated[
+    str | None, typer.Option(metavar="REGEX", help="The ending is the pattern's first group.")
+]
+ForceOption = Annotated[bool, typer.Option("--force", help="Score input that a check refuses.")]
 SeedOption = Annotated[int, typer.Option(min=0, help="The seed of all random draws.")]
 ResamplesOption = Annotated[int, typer.Option(help="Resamples for intervals and tests.")]
 

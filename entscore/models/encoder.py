@@ -21,7 +21,7 @@ _BLOCK_LISTS = ("encoder.layer", "transformer.layer", "layer", "layers")
 
 class Encoder:
     def __init__(self, source: ModelSource, layer: int, settings: Settings) -> None:
-        network, missing = load_model("AutoModel", source)
+        network, missing = load_model("AutoModel", source, settings.float_format)
         require_weights(source, {name for name in missing if "pooler" not in name})
         if network.config.is_encoder_decoder:
             raise InputError(f"{source.name}: BERTScore here takes encoder-only models.")
@@ -31,7 +31,7 @@ class Encoder:
         tokenizer = load_tokenizer(source)
         self._tokenizer = Tokenizer(tokenizer, length_limit(tokenizer, network.config))
         self._markers = {tokenizer.cls_token_id, tokenizer.sep_token_id}
-        self._prefix = " " * _gets_leading_space(tokenizer, network.config)
+        self._prefix = " " if _gets_leading_space(tokenizer, network.config) else ""
 
     def tokenize(self, texts: Sequence[str]) -> list[Tokens]:
         return self._tokenizer.texts([self._prefix + text for text in texts])

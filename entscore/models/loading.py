@@ -9,6 +9,7 @@ import torch
 import transformers
 
 from entscore.errors import InputError
+from entscore.models.attention import misreads_views
 from entscore.models.host import isolated_loading
 from entscore.models.onednn import route_linear_layers
 from entscore.models.source import ModelSource
@@ -36,18 +37,35 @@ def choose_device(name: str | None) -> torch.device:
 
 def place(model: Any, settings: Settings) -> Any:
     """Make a model ready for inference."""
-    model.to(choose_device(settings.device), _DTYPES[settings.float_format])
-    model.eval().requires_grad_(False)
+    if model.dtype != _DTYPES[settings.float_format]:
+        _round_weights(model, _DTYPES[settings.float_format])
+    device = choose_device(settings.device)
+    model.to(device).eval().requires_grad_(False)
+    if misreads_views(device):
+        model.set_attn_implementation("eager")
     route_linear_layers(model)
     return model
 
 
-def load_model(kind: str, source: ModelSource, **overrides: Any) -> tuple[Any, set[str]]:
+def _round_weights(model: Any, dtype: torch.dtype) -> None:
+    """For a judge, whose LoRA is merged in fp32. What transformers would load in fp32 stays so."""
+    kept = set(model._keep_in_fp32_modules_strict or ())
+    if dtype == torch.float16:
+        kept.update(model._keep_in_fp32_modules or ())
+    for name, weight in model.named_parameters():
+        if not any(f".{part}." in f".{name}." for part in kept):
+            weight.data = weight.data.to(dtype)
+
+
+def load_model(
+    kind: str, source: ModelSource, float_format: str = "fp32", **overrides: Any
+) -> tuple[Any, set[str]]:
     """A model of an Auto class, and the names of the weights that its files did not supply."""
     with _loading(source):
         model, report = getattr(transformers, kind).from_pretrained(
             source.folder,
-            dtype=torch.float32,
+            # A cast after loading would also round T5's `wo` and the rotary frequencies.
+            dtype=_DTYPES[float_format],
             trust_remote_code=False,
             weights_only=True,
             # Kernels are code, which transformers would fetch from the hub.
@@ -61,7 +79,7 @@ def load_model(kind: str, source: ModelSource, **overrides: Any) -> tuple[Any, s
 
 
 def load_whole_model(kind: str, source: ModelSource, settings: Settings) -> Any:
-    model, missing = load_model(kind, source)
+    model, missing = load_model(kind, source, settings.float_format)
     require_weights(source, missing)
     return place(model, settings)
 

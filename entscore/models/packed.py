@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn.functional import scaled_dot_product_attention
 from torch.nn.utils.rnn import pad_sequence
 from transformers.activations import GELUActivation
 
 from entscore.models import relative
+from entscore.models.attention import attend
 from entscore.models.batching import UNPADDABLE, Run
 
 _PACKABLE = {"bert", "roberta", "xlm-roberta"}
@@ -190,7 +190,7 @@ def _run_block(
         strict=True,
     ):
         query, key, value = (p.view(run.sequences, -1, *head_shape).transpose(1, 2) for p in parts)
-        heads = scaled_dot_product_attention(query, key, value, bias, dropout, scale=scale)
+        heads = attend(query, key, value, bias, dropout, scale=scale)
         mixed.append(heads.transpose(1, 2).reshape(-1, attention.all_head_size))
     attended = block.attention.output(torch.cat(mixed), asking)
     return block.output(_widen(block.intermediate, attended), attended)

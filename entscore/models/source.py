@@ -48,6 +48,12 @@ class ModelSource:
         except (OSError, ValueError, TypeError) as error:
             raise InputError(f"{path}: not a model's configuration ({error}).") from error
 
+    def precision_marks(self, float_format: str) -> list[str]:
+        """For cache keys. Caches up to 0.2.0 hold scores from fp32 parts that were rounded."""
+        is_rotary = any({"rope", "rotary"} & set(key.split("_")) for key in self.config)
+        has_fp32_parts = is_rotary or "t5" in self.config.get("model_type", "")
+        return ["fp32 parts"] if has_fp32_parts and float_format != "fp32" else []
+
     @property
     def has_tokenizer(self) -> bool:
         return _holds(self.folder, _VOCABULARIES)

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from entscore.errors import InputError
 from entscore.support.environment import unset
+from entscore.support.spelling import option
 
 T = TypeVar("T")
 
@@ -65,6 +66,16 @@ def _check_group() -> None:
         raise InputError(f"{_BY_HAND}=1 needs MASTER_ADDR, the address of the first process.")
 
 
+def refuse_one_device(device: str | None) -> None:
+    """Under a launcher."""
+    kind, _, index = (device or "").partition(":")
+    if index and kind != "cpu":
+        raise InputError(
+            f"{option('device', device)} names one device, and each process needs its own. "
+            f"Give {option('device', kind)}, and choose the devices in the launcher."
+        )
+
+
 class Workers:
     """One process on its own, unless built by `launched`."""
 
@@ -77,11 +88,18 @@ class Workers:
     def launched(cls, device: str | None) -> "Workers":
         if int(os.environ.get("WORLD_SIZE", "1")) == 1:
             return cls()
+        refuse_one_device(device)
         # Imported any later, it keeps the group in default arguments, and `disband` cannot end it.
         import torch.distributed.nn
         from accelerate import PartialState
 
-        on_cpu = device == "cpu" or not torch.cuda.is_available()
+        kind = (device or "auto").partition(":")[0]
+        on_cpu = kind not in ("auto", "cuda") or not torch.cuda.is_available()
+        if on_cpu and kind not in ("auto", "cpu"):
+            raise InputError(
+                f"{option('device', device)} cannot be used: under a launcher, the processes run "
+                f"on CUDA devices if there are any, or on the CPU. Try {option('device', 'cpu')}."
+            )
         return cls(PartialState(cpu=on_cpu, timeout=PATIENCE))
 
     @property

@@ -6,9 +6,9 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.functional import scaled_dot_product_attention
 
 from entscore.errors import InputError
+from entscore.models.attention import attend
 from entscore.models.source import ModelSource
 from entscore.support.spelling import option
 
@@ -57,7 +57,7 @@ def run_from(
         ):
             store[layer, :, :, count:] = part[1:]
             keys, values = store[layer, :1], store[layer, 1:]
-            mixed.append(scaled_dot_product_attention(part[:1], keys, values, mask)[0])
+            mixed.append(attend(part[:1], keys, values, mask)[0])
         hidden = hidden + block.attn.c_proj(torch.cat(mixed, 1).transpose(0, 1).flatten(1))
         hidden = hidden + block.mlp(block.ln_2(hidden))
     return stores, model.ln_f(hidden).split(sizes)

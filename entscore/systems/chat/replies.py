@@ -25,6 +25,11 @@ class Decoding(NamedTuple):
     candidates: int
 
 
+def _tidy_lines(text: str) -> str:
+    """The breaks stay, since `eval` tells by them an ending from the talk around it."""
+    return "\n".join(map(tidy, text.splitlines())).strip()
+
+
 def status_of(reply: Reply) -> str:
     if _REFUSAL.match(tidy(reply.text).replace("\u2019", "'")):
         return "refused"
@@ -39,7 +44,7 @@ class Question(NamedTuple):
     seeds: list[int]
 
     def output(self, replies: Sequence[Reply], decoding: Decoding) -> Output:
-        texts = tuple(tidy(reply.text) for reply in replies)
+        texts = tuple(_tidy_lines(reply.text) for reply in replies)
         statuses = tuple(map(status_of, replies))
         exchanges = tuple(reply.exchange for reply in replies if reply.exchange)
         return Output(self.story, texts[0], texts[: decoding.candidates], statuses, exchanges)

@@ -5,7 +5,8 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.functional import scaled_dot_product_attention
+
+from entscore.models.attention import attend
 
 # All the weights under this add up to less than float32 resolves. Nearly all weights are.
 _NEGLIGIBLE = 1e-13
@@ -41,7 +42,7 @@ class SoftDecoder:
         for block, (keys, values) in zip(model.h, cache, strict=True):
             projected = block.attn.c_attn(block.ln_1(hidden)).view(-1, 3, heads, width)
             queries[at, :, 0], keys[at, :, -1], values[at, :, -1] = projected.unbind(1)
-            attended = scaled_dot_product_attention(queries, keys, values, mask)[at]
+            attended = attend(queries, keys, values, mask)[at]
             hidden = hidden + block.attn.c_proj(attended.flatten(1))
             hidden = hidden + block.mlp(block.ln_2(hidden))
         return self._network.lm_head(model.ln_f(hidden))
