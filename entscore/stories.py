@@ -2,10 +2,12 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from entscore.support.hashing import SHORT, digest
 from entscore.support.text import plain_quotes, split_sentences
+
+Role = Literal["system", "control", "copy", "human"]
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,7 @@ class Story:
 
         return Story(
             premise=shown(self.premise, "context"),
+            initial=shown(self.initial, "initial"),
             counterfactual=shown(self.counterfactual, "context"),
             original_ending=shown(self.original_ending, "original_ending"),
             references=tuple(map(plain_quotes, self.references)) if "references" in needs else (),
@@ -101,6 +104,7 @@ class System:
     own_scores: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
     # How many predictions are `not_bare`, `refused` or `cut_off`. A count of 0 is left out.
     failures: Mapping[str, int] = field(default_factory=dict)
+    role: Role = "system"
 
 
 @dataclass(frozen=True)
