@@ -88,7 +88,6 @@ def correlate(rated: RatedSet, scorer: Scorer, study: Study, notes: Notes) -> Co
     scores = item_scores(judgments, scorer, metrics, notes)
     combine = study.combination(is_paired)
     table = RatingTable(judgments, combine)
-    table.note_few_stories(notes)
     means = {} if is_paired else RatingTable(everything, combine).system_means(study.resampling)
     result = {
         "schema": SCHEMA,

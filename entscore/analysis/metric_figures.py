@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from entscore.analysis.rating_table import RatingTable
-from entscore.metrics.base import ratio
 from entscore.scoring.comparison import Resampling
-from entscore.stats.arrays import Floats
+from entscore.stats.arrays import Estimate, Floats
 from entscore.stats.correlation import COEFFICIENTS, correlations, independent_p, varies, williams_p
+from entscore.stats.intervals import Scale
 from entscore.stats.levels import ItemLevel, StoryLevel, SystemLevel
-from entscore.stats.resampling import bootstrap_totals, interval, two_sided_p
+from entscore.stats.means import mean_over_stories
+from entscore.stats.resampling import two_sided_p
 
 
 def coefficients(
@@ -28,16 +29,19 @@ def coefficients(
     points, targets = level.points(table), level.points(ratings)
     metrics: dict[str, Any] = {}
     for row, name in enumerate(scores):
-        metrics[name] = {}
+        metrics[name], stories = {}, rated.story_count
+        if isinstance(level, StoryLevel):
+            stories = int(np.isfinite(level.by_story(table[[row]], ["pearson"])).sum())
         for column, kind in enumerate(COEFFICIENTS):
             value = values[row, column]
-            cell: dict[str, Any] = interval(value, resampled[:, row, column])._asdict()
+            estimate = level.interval(value, resampled[:, row, column], stories)
+            cell: dict[str, Any] = estimate._asdict()
             cell["p"] = two_sided_p(value, null[:, row, column]) if np.isfinite(value) else np.nan
             cell["p_independent"] = (
-                np.nan if is_within else independent_p(kind, points[row], targets)
+                np.nan if is_within else independent_p(kind, value, points[row], targets)
             )
-            if isinstance(level, StoryLevel):
-                cell["stories"] = int(np.isfinite(level.by_story(table[[row]], ["pearson"])).sum())
+            if is_within:
+                cell["stories"] = stories
             if np.isnan(value):
                 cell["undefined"] = _why_undefined(points[row], targets, level_name)
             metrics[name][kind] = cell
@@ -48,7 +52,7 @@ def coefficients(
     comparisons = []
     for first, second in combinations(ranked, 2):
         gap, swapped = level.paired(table[[first, second]])
-        between = correlations(points[[first]], points[second], ["pearson"])[0, 0]
+        between = correlations(points[[first]], points[second], ["pearson"]).item()
         williams = williams_p(values[first, 0], values[second, 0], between, len(targets))
         comparisons.append(
             {
@@ -75,22 +79,23 @@ def _why_undefined(scores: Floats, ratings: Floats, level: str) -> str:
 def accuracies(
     gaps: dict[str, Floats], rated: RatingTable, tie_margin: float, options: Resampling
 ) -> dict[str, Any]:
-    verdicts, groups = rated.combined, rated.stories
+    verdicts, draws = rated.combined, (options.resamples, options.seed)
     decided = verdicts != 0
     results: dict[str, Any] = {}
     for name, gap in gaps.items():
         choices = np.sign(gap) * (np.abs(gap) > tie_margin)
-        counted = {
-            "accuracy": (decided * (1 + choices * verdicts) / 2, decided * 1.0),
-            "accuracy_with_ties": ((choices == verdicts) * 1.0, np.ones(len(gap))),
+        points = {
+            "accuracy": (50 * (1 + choices * verdicts), decided),
+            "accuracy_with_ties": (100.0 * (choices == verdicts), np.full(len(gap), True)),
         }
         results[name] = {}
-        for kind, columns in counted.items():
-            rows = np.column_stack([np.bincount(groups, c) for c in columns]).astype(float)
-            [totals] = bootstrap_totals([rows], options.resamples, options.seed)
-            pairs = int(rows[:, 1].sum())
-            value = ratio(rows.sum(0, keepdims=True))[0] if pairs else np.nan
-            cell = interval(value, ratio(totals[totals[:, 1] > 0]))._asdict()
-            reason = {} if pairs else {"undefined": "the raters preferred neither in every pair"}
-            results[name][kind] = {**cell, "pairs": pairs, **reason}
+        for kind, (earned, counts) in points.items():
+            cell: dict[str, Any] = dict.fromkeys(Estimate._fields, np.nan)
+            if counts.any():
+                scale = Scale.of(earned[counts], (0, 100))
+                estimate = mean_over_stories(earned[counts], rated.stories[counts], scale, *draws)
+                cell = estimate._asdict()
+            else:
+                cell["undefined"] = "the raters preferred neither in every pair"
+            results[name][kind] = {**cell, "pairs": int(counts.sum())}
     return {"metrics": results}

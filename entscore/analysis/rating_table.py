@@ -1,7 +1,6 @@
 """Rated items as arrays, and what the ratings alone say about the systems and the raters."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,11 +9,10 @@ from entscore.io.judgments.rated_items import Judgment
 from entscore.scoring.comparison import Resampling
 from entscore.stats import agreement
 from entscore.stats.arrays import Integers
+from entscore.stats.intervals import Scale, coefficient_interval
 from entscore.stats.means import mean_over_stories
-from entscore.stats.resampling import FEW_STORIES, interval
+from entscore.stats.resampling import bootstrap_totals
 from entscore.stories import Story
-from entscore.support.notes import Notes
-from entscore.support.text import count_of
 
 
 class RatingTable:
@@ -40,34 +38,35 @@ class RatingTable:
         else:
             self.combined = agreement.combine(self._ratings, combine)
 
-    def note_few_stories(self, notes: Notes) -> None:
-        if self.story_count < FEW_STORIES:
-            notes.add(
-                f"With only {count_of(self.story_count, 'story', 'stories')}, intervals are "
-                f"too narrow: they need {FEW_STORIES}."
-            )
-
-    def system_means(self, options: Resampling) -> dict[str, dict[str, float]]:
+    def system_means(
+        self, options: Resampling, ends: tuple[int, int] | None = None
+    ) -> dict[str, dict[str, float]]:
+        """Without the `ends` of the scale, they are the lowest and the highest rating given."""
         means = {}
+        scale = Scale.of(
+            self.combined, ends or (np.nanmin(self._ratings), np.nanmax(self._ratings))
+        )
         for number, name in enumerate(self.system_names):
             own = self.systems == number
-            draws = (self.stories[own], options.resamples, options.seed)
+            draws = (self.stories[own], scale, options.resamples, options.seed)
             estimate = mean_over_stories(self.combined[own], *draws)
             means[name] = {**estimate._asdict(), "items": int(own.sum())}
         return {name: means[name] for name in sorted(means) if name}
 
     def agreement(self, options: Resampling | None = None) -> dict[str, Any]:
         """With `options`, alpha and kappa get intervals."""
+        # Continuous ratings have as many columns of tallies as values, so one group saves memory.
+        rows = agreement.tallies(self._ratings, self.stories if options else 0 * self.stories)
+        totals = [rows.sum(0, keepdims=True)]
+        if options:
+            totals += bootstrap_totals([rows], options.resamples, options.seed)
+        both = agreement.alpha_and_kappa(np.vstack(totals), nominal=self.is_paired)
         figures: dict[str, Any] = {}
-        for name, figure in (
-            ("krippendorff_alpha", partial(agreement.krippendorff_alpha, nominal=self.is_paired)),
-            ("fleiss_kappa", agreement.fleiss_kappa),
-        ):
-            figures[name] = figure(self._ratings)
+        for name, values in zip(("krippendorff_alpha", "fleiss_kappa"), both, strict=True):
+            figures[name] = float(values[0])
             if options:
-                draws = (self.stories, options.resamples, options.seed)
-                resampled = agreement.resampled(figure, self._ratings, *draws)
-                figures[name] = interval(figures[name], resampled)._asdict()
+                stories = int(rows.any(1).sum())
+                figures[name] = coefficient_interval(values[0], values[1:], stories)._asdict()
         each = agreement.against_the_rest(self._ratings, self._raters)
         return {**figures, "against_the_rest": dict(zip(self._numbers, each, strict=True))}
 

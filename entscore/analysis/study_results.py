@@ -16,6 +16,7 @@ from entscore.io.judgments.study_key import KEY_FILE, SheetItem, StudyKey, read_
 from entscore.scoring.comparison import Resampling
 from entscore.scoring.scorer import Scorer
 from entscore.stats.arrays import Floats
+from entscore.stats.intervals import Scale
 from entscore.stats.means import mean_over_stories, sign_flip_p
 from entscore.stats.resampling import holm, resamples_needed
 from entscore.support.notes import Notes
@@ -57,13 +58,12 @@ def analyse_study(folder: Path, scorer: Scorer, study: Study, notes: Notes) -> S
             notes.add(f"Left out the aspect {aspect}, on which nobody answered.")
             continue
         table = RatingTable(list(rated.values()), study.combination(is_paired))
-        table.note_few_stories(notes)
         aspects[aspect] = {
             "question": question,
             "items": len(rated),
             "stories": table.story_count,
             "answers": sum(map(len, answers.values())),
-            **_system_figures(key.systems, list(rated), table, study.resampling, notes),
+            **_system_figures(key, rated, table, study.resampling, notes),
             "agreement": table.agreement(study.resampling),
             "metrics": {},
         }
@@ -79,6 +79,7 @@ def analyse_study(folder: Path, scorer: Scorer, study: Study, notes: Notes) -> S
         "combine": study.combination(is_paired),
         "systems": key.systems,
         "raters": {r: {"answers": len(s.answers), "files": s.files} for r, s in returned.items()},
+        "tests_hold_for": "these raters only",
         "aspects": aspects,
         "warnings": notes.messages,
     }
@@ -112,35 +113,57 @@ def _answers(key: StudyKey, returned: dict[str, Returned], aspect: str) -> Answe
 
 
 def _system_figures(
-    names: list[str], items: list[SheetItem], table: RatingTable, options: Resampling, notes: Notes
+    key: StudyKey,
+    rated: dict[SheetItem, Judgment],
+    table: RatingTable,
+    options: Resampling,
+    notes: Notes,
 ) -> dict[str, Any]:
-    by_story: dict[tuple[str, ...], dict[int, float]] = {}
-    for item, value in zip(items, table.combined, strict=True):
-        by_story.setdefault(item.systems, {})[item.story] = value
-    rows = []
-    for first, second in combinations(names, 2):
-        ours, theirs = by_story.get((first,), {}), by_story.get((second,), {})
-        differences = [value - theirs[story] for story, value in ours.items() if story in theirs]
-        gaps = np.array(differences or [*by_story.get((first, second), {}).values()])
-        if len(gaps):
-            figures = _outcome_rates(gaps, options) if table.is_paired else _mean(gaps, options)
-            p = sign_flip_p(gaps, options.resamples, options.seed)
-            pair = {"first": first, "second": second, "stories": len(gaps)}
-            rows.append({**pair, **figures, "p_uncorrected": p})
+    combined = dict(zip(rated, table.combined, strict=True))
+    by_rater = {
+        rater: {item: own.ratings[rater] for item, own in rated.items() if rater in own.ratings}
+        for rater in key.sheets
+    }
+    rows, unit = [], 100 if table.is_paired else 1
+    for first, second in combinations(key.systems, 2):
+        if len(gaps := _gaps(combined, first, second)):
+            own = {rater: _gaps(answers, first, second) for rater, answers in by_rater.items()}
+            rows.append(
+                {
+                    "first": first,
+                    "second": second,
+                    "stories": len(gaps),
+                    **_gap_figures(gaps, key, options),
+                    "by_rater": {r: unit * float(g.mean()) for r, g in own.items() if len(g)},
+                    "p_uncorrected": sign_flip_p(gaps, options.resamples, options.seed),
+                }
+            )
     _correct(rows, options, notes)
     if table.is_paired:
         return {"preferences": rows}
-    means = table.system_means(options)
-    return {"mean_ratings": {n: means[n] for n in names if n in means}, "differences": rows}
+    means = table.system_means(options, key.scale)
+    return {"mean_ratings": {n: means[n] for n in key.systems if n in means}, "differences": rows}
 
 
-def _mean(by_story: Floats, options: Resampling) -> dict[str, Any]:
-    stories = np.arange(len(by_story))
-    return mean_over_stories(by_story, stories, options.resamples, options.seed)._asdict()
+def _gaps(answers: dict[SheetItem, float], first: str, second: str) -> Floats:
+    """For each story: the first system's rating minus the second's, or the vote on the pair."""
+    ours, theirs, votes = (
+        {item.story: answer for item, answer in answers.items() if item.systems == systems}
+        for systems in ((first,), (second,), (first, second))
+    )
+    return np.array([*votes.values(), *(ours[s] - theirs[s] for s in ours if s in theirs)])
 
 
-def _outcome_rates(verdicts: Floats, options: Resampling) -> dict[str, Any]:
-    return {name: _mean(100.0 * (verdicts == value), options) for name, value in OUTCOMES.items()}
+def _gap_figures(gaps: Floats, key: StudyKey, options: Resampling) -> dict[str, Any]:
+    def mean(values: Floats, scale: Scale) -> dict[str, float]:
+        draws = (options.resamples, options.seed)
+        return mean_over_stories(values, np.arange(len(values)), scale, *draws)._asdict()
+
+    if key.scale:
+        span = key.scale[1] - key.scale[0]
+        return mean(gaps, Scale(-span, span))
+    rate = Scale(0, 100, is_rate=True)
+    return {name: mean(100.0 * (gaps == vote), rate) for name, vote in OUTCOMES.items()}
 
 
 def _correct(rows: Sequence[dict[str, Any]], options: Resampling, notes: Notes) -> None:

@@ -142,7 +142,7 @@ def write_plot(correlation: Correlation, path: Path) -> None:
         axes.scatter(ratings + spread, scores, s=9, alpha=0.35, color="#2a6fb0", linewidths=0)
         line = np.array([(ratings[group].mean(), scores[group].mean()) for group in groups])
         axes.plot(*line.T, color="#c2491d", marker="o", markersize=3, linewidth=1)
-        gap = " (A - B)" * (result["kind"] == "preferences")
+        gap = " (A - B)" if result["kind"] == "preferences" else ""
         axes.set_title(printable(correlation.titles[name]) + gap, parse_math=False)
         axes.set_xlabel(printable(f"{result['aspect']} ({result['combine']})"), parse_math=False)
         axes.spines[["top", "right"]].set_visible(False)

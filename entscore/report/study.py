@@ -14,6 +14,7 @@ _NOTES = {
     "preferences": "A win or a loss needs more than half of a pair's raters. All else is a tie.",
 }
 _TESTS = "p: two-sided, by swapping the two systems in random stories, with Holm's correction."
+_RATERS = "Intervals and tests hold for these raters only. Other raters may judge otherwise."
 
 
 def format_study(results: StudyResults, form: str) -> str:
@@ -28,9 +29,10 @@ def format_study(results: StudyResults, form: str) -> str:
                 for record in _records(figures)
             ]
         )
-    tables, notes = [], [correlation.BRACKETS, _NOTES[result["kind"]], _TESTS]
+    tables, notes = [], [correlation.BRACKETS, _NOTES[result["kind"]], _TESTS, _RATERS]
     for aspect, figures in result["aspects"].items():
         tables += _system_tables(aspect, figures, result)
+        tables += _rater_tables(aspect, figures)
         agreement = figures["agreement"]
         tables.append(correlation.agreement_table(agreement, f"{aspect}: agreement between raters"))
         if figures["metrics"]:
@@ -58,6 +60,21 @@ def _system_tables(aspect: str, figures: dict[str, Any], result: dict[str, Any])
     return tables
 
 
+def _rater_tables(aspect: str, figures: dict[str, Any]) -> list[Table]:
+    is_paired = "preferences" in figures
+    rows = [
+        [pair["first"], pair["second"], rater, f"{gap:+.{1 if is_paired else 2}f}"]
+        for pair in _pairs(figures)
+        for rater, gap in pair["by_rater"].items()
+    ]
+    header = ["System", "Against", "Rater", "Win % - loss %" if is_paired else "Difference"]
+    return [Table(header, rows, f"{aspect}: each rater's difference", labels=3)] if rows else []
+
+
+def _pairs(figures: dict[str, Any]) -> list[dict[str, Any]]:
+    return [*figures.get("differences", []), *figures.get("preferences", [])]
+
+
 def _pair_row(pair: dict[str, Any], *cells: str) -> list[str]:
     return [pair["first"], pair["second"], *cells, show_p(pair["p"]), f"{pair['stories']:,}"]
 
@@ -76,6 +93,9 @@ def _records(figures: dict[str, Any]) -> Iterator[dict[str, Cell]]:
     for pair in figures.get("preferences", []):
         for outcome in OUTCOMES:
             yield record(outcome, pair["first"], pair | pair[outcome], pair["second"])
+    for pair in _pairs(figures):
+        for rater, gap in pair["by_rater"].items():
+            yield record(f"difference of {rater}", pair["first"], {"value": gap}, pair["second"])
     for name in ("krippendorff_alpha", "fleiss_kappa"):
         yield record(name, "raters", figures["agreement"][name])
     for rater, value in figures["agreement"]["against_the_rest"].items():

@@ -4,73 +4,86 @@ Scores are metrics by items. Results are metrics by coefficients, after an axis 
 """
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 
-from entscore.stats.arrays import Floats, Integers
+from entscore.stats.arrays import Estimate, Floats, Integers
 from entscore.stats.correlation import COEFFICIENTS, correlations
-
-_CELLS_AT_ONCE = 500_000
+from entscore.stats.intervals import Scale, coefficient_interval, score_interval
+from entscore.stats.resampling import bootstrap_weights, chunks
 
 
 class ItemLevel:
     def __init__(self, ratings: Floats, stories: Integers, resamples: int, seed: int) -> None:
         self.ratings, self._resamples, self._seed = ratings, resamples, seed
         self._stories = np.unique(stories, return_inverse=True)[1]
-        ends = np.bincount(self._stories).cumsum()
-        self._members = np.split(np.argsort(self._stories, kind="stable"), ends[:-1])
+        sizes = np.bincount(self._stories)
+        self._count, order = len(sizes), np.argsort(self._stories, kind="stable")
+        # For each size of story: the items of all such stories, a story a row.
+        self._blocks = [
+            order[sizes[self._stories[order]] == size].reshape(-1, size)
+            for size in np.unique(sizes)
+        ]
 
-    def points(self, values: Floats, items: Integers | None = None) -> Floats:
+    def points(self, values: Floats) -> Floats:
         """What is correlated, from values by item."""
-        return values if items is None else values[..., items]
+        return values
 
     def value(self, scores: Floats, kinds: Sequence[str] = COEFFICIENTS) -> Floats:
-        return correlations(self.points(scores), self.points(self.ratings), kinds)
+        return correlations(self.points(scores), self.points(self.ratings), kinds)[0]
 
     def resampled(self, scores: Floats, kinds: Sequence[str] = COEFFICIENTS) -> Floats:
-        results = []
-        for draw in self._story_draws():
-            times = np.bincount(draw, minlength=len(draw))[self._stories]
-            items = np.repeat(np.arange(len(times)), times)
-            results.append(
-                correlations(self.points(scores, items), self.points(self.ratings, items), kinds)
-            )
-        return np.array(results)
+        draws = (times[:, self._stories] for times in self._story_draws())
+        return np.vstack([correlations(scores, self.ratings, kinds, times) for times in draws])
+
+    def interval(self, value: float, resampled: Floats, stories: int) -> Estimate:
+        return coefficient_interval(value, resampled, stories)
 
     def under_null(self, scores: Floats, kinds: Sequence[str] = COEFFICIENTS) -> Floats:
         """Stories of equal size trade their ratings, which are also shuffled within each."""
-        rng = np.random.default_rng(self._seed)
-        sizes = sorted({len(items) for items in self._members})
-        blocks = [np.array([m for m in self._members if len(m) == size]) for size in sizes]
-        results, traded = [], self.ratings.copy()
-        for _ in range(self._resamples):
-            for block in blocks:
-                traded[block] = self.ratings[rng.permuted(rng.permutation(block), axis=1)]
+        rng, results = np.random.default_rng(self._seed), []
+        for size in chunks(self._resamples, len(self.ratings)):
+            traded = np.empty((size, len(self.ratings)))
+            for draw in traded:
+                for block in self._blocks:
+                    draw[block] = self.ratings[rng.permuted(rng.permutation(block), axis=1)]
             results.append(correlations(scores, traded, kinds))
-        return np.array(results)
+        return np.vstack(results)
 
     def paired(self, pair: Floats) -> tuple[float, Floats]:
         """The gap in Pearson's r of two metrics, and the same when they trade whole stories."""
         points = self.points(pair)
         pair = (pair - points.mean(1, keepdims=True)) / points.std(1, keepdims=True)
+        first, second = (self._sums_by_story(scores) for scores in pair)
+        moved = np.vstack([np.zeros(first.shape[1]), self._swapped(second - first)])
+        gaps = self._pearson(first.sum(0) + moved) - self._pearson(second.sum(0) - moved)
+        return float(gaps[0]), gaps[1:]
 
-        def gaps(first: Floats, second: Floats) -> Floats:
-            return self.value(first, ["pearson"])[:, 0] - self.value(second, ["pearson"])[:, 0]
+    def _sums_by_story(self, scores: Floats) -> Floats:
+        """A row for each story, whose totals give Pearson's r."""
+        products = scores * (self.ratings - self.ratings.mean()) / self.ratings.std()
+        return np.column_stack(
+            [np.bincount(self._stories, v) for v in (scores, scores**2, products)]
+        )
 
-        swaps = (flips[:, self._stories] < 0 for flips in self._coin_flips())
-        swapped = [gaps(np.where(s, *pair[::-1]), np.where(s, *pair)) for s in swaps]
-        return float(gaps(pair[:1], pair[1:])[0]), np.concatenate(swapped)
+    def _pearson(self, totals: Floats) -> Floats:
+        mean, square, product = totals.T / len(self.ratings)
+        variance = square - mean**2
+        return product / np.sqrt(np.where(variance > 1e-12, variance, np.nan))
 
-    def _story_draws(self) -> Iterator[Integers]:
-        rng, count = np.random.default_rng(self._seed), len(self._members)
-        return (rng.integers(count, size=count) for _ in range(self._resamples))
+    def _story_draws(self) -> Iterator[Floats]:
+        return bootstrap_weights(self._count, self._resamples, self._seed, len(self.ratings))
 
-    def _coin_flips(self) -> Iterator[Floats]:
-        """A sign for each draw and story, in blocks of draws that keep memory small."""
+    def _swapped(self, rows: Floats) -> Floats:
+        """The sums over a random half of the stories, for each draw."""
+        return np.vstack([half @ rows for half in self._halves])
+
+    @cached_property
+    def _halves(self) -> list[Integers]:
         rng = np.random.default_rng(self._seed)
-        size = max(1, _CELLS_AT_ONCE // len(self._stories))
-        for done in range(0, self._resamples, size):
-            yield rng.choice([-1.0, 1.0], (min(size, self._resamples - done), len(self._members)))
+        sizes = chunks(self._resamples, self._count)
+        return [rng.choice(np.array([1, 0], np.int8), (size, self._count)) for size in sizes]
 
 
 class SystemLevel(ItemLevel):
@@ -80,45 +93,65 @@ class SystemLevel(ItemLevel):
         self, ratings: Floats, stories: Integers, systems: Integers, resamples: int, seed: int
     ) -> None:
         super().__init__(ratings, stories, resamples, seed)
-        self._systems = systems
+        self._systems = [systems == system for system in np.unique(systems)]
 
-    def points(self, values: Floats, items: Integers | None = None) -> Floats:
-        values, systems = super().points(values, items), self._systems
-        systems = systems if items is None else systems[items]
-        return np.stack([values[..., systems == s].mean(-1) for s in np.unique(systems)], axis=-1)
+    def points(self, values: Floats) -> Floats:
+        return np.stack([values[..., own].mean(-1) for own in self._systems], axis=-1)
+
+    def resampled(self, scores: Floats, kinds: Sequence[str] = COEFFICIENTS) -> Floats:
+        values = [np.ones(len(self.ratings)), self.ratings, *scores]
+        rows = np.array([self._sums_by_story(each) for each in values])
+        shares, *sums = np.concatenate([times @ rows for times in self._story_draws()], axis=1)
+        # Rounded, so that equal means stay tied. A system that a draw lacks has no weight.
+        means = (np.array(sums) / np.where(shares > 0, shares, 1)).astype(np.float32).astype(float)
+        return correlations(means[1:], means[0], kinds, np.sign(shares))
 
     def under_null(self, scores: Floats, kinds: Sequence[str] = COEFFICIENTS) -> Floats:
-        rng = np.random.default_rng(self._seed)
-        means, ratings = self.points(scores), self.points(self.ratings)
-        shuffles = (rng.permutation(ratings) for _ in range(self._resamples))
-        return np.array([correlations(means, shuffled, kinds) for shuffled in shuffles])
+        rng, ratings = np.random.default_rng(self._seed), self.points(self.ratings)
+        shuffled = np.array([rng.permutation(ratings) for _ in range(self._resamples)])
+        return correlations(self.points(scores), shuffled, kinds)
+
+    def _sums_by_story(self, scores: Floats) -> Floats:
+        shares = (scores * own / own.sum() for own in self._systems)
+        return np.column_stack([np.bincount(self._stories, share) for share in shares])
+
+    def _pearson(self, totals: Floats) -> Floats:
+        return correlations(totals[None], self.points(self.ratings), ["pearson"])[:, 0, 0]
 
 
 class StoryLevel(ItemLevel):
     """The mean of the correlations within each story, over the stories where they are defined."""
 
     def by_story(self, scores: Floats, kinds: Sequence[str] = COEFFICIENTS) -> Floats:
-        return np.array([correlations(scores[:, m], self.ratings[m], kinds) for m in self._members])
+        each = np.empty((self._count, len(scores), len(kinds)))
+        for block in self._blocks:
+            stories = self._stories[block[:, 0]]
+            each[stories] = correlations(scores[:, block], self.ratings[block], kinds)
+        return each
 
     def value(self, scores: Floats, kinds: Sequence[str] = COEFFICIENTS) -> Floats:
-        return _mean(self.by_story(scores, kinds))
+        return _means(np.ones((1, self._count)), self.by_story(scores, kinds))[0]
 
     def resampled(self, scores: Floats, kinds: Sequence[str] = COEFFICIENTS) -> Floats:
         each = self.by_story(scores, kinds)
-        return np.array([_mean(each[draw]) for draw in self._story_draws()])
+        return np.vstack([_means(times, each) for times in self._story_draws()])
+
+    def interval(self, value: float, resampled: Floats, stories: int) -> Estimate:
+        return score_interval(value, resampled, stories, Scale(-1, 1))
 
     def under_null(self, scores: Floats, kinds: Sequence[str] = COEFFICIENTS) -> Floats:
-        each = self.by_story(scores, kinds)
-        signs = (signs for flips in self._coin_flips() for signs in flips)
-        return np.array([_mean(each * s[:, None, None]) for s in signs])
+        return self._flipped(self.by_story(scores, kinds))
 
     def paired(self, pair: Floats) -> tuple[float, Floats]:
         each = self.by_story(pair, ["pearson"])[:, :, 0]
         gaps = each[:, 0] - each[:, 1]
-        swapped = [_mean((flips * gaps).T) for flips in self._coin_flips()]
-        return float(_mean(gaps)), np.concatenate(swapped)
+        return float(_means(np.ones((1, self._count)), gaps)[0]), self._flipped(gaps)
+
+    def _flipped(self, each: Floats) -> Floats:
+        return np.concatenate([_means(1.0 - 2 * half, each) for half in self._halves])
 
 
-def _mean(values: Floats) -> Floats:
-    counts = np.isfinite(values).sum(0)
-    return np.where(counts > 0, np.nansum(values, axis=0) / np.maximum(counts, 1), np.nan)
+def _means(weights: Floats, each: Floats) -> Floats:
+    """For each row of weights, the mean over the stories that have a value."""
+    counts = np.tensordot(np.abs(weights), np.isfinite(each), 1)
+    return np.tensordot(weights, np.nan_to_num(each), 1) / np.where(counts > 0, counts, np.nan)

@@ -7,41 +7,43 @@ import numpy as np
 from entscore.stats.arrays import Estimate, Floats
 
 Score = Callable[[Floats], Floats]
-_CELLS_AT_ONCE = 500_000
+_CELLS_AT_ONCE, _LEAST_DRAWS = 50_000, 16
 # Sums taken in another order differ by about this much, and such a tie must count as a tie.
 TIE = 1e-9
 LEVEL = 0.05
-# With fewer stories, bootstrap intervals are too narrow and the bootstrap test rejects too often.
+# With fewer stories, the bootstrap test rejects too often.
 FEW_STORIES = 50
+
+
+def bootstrap_weights(count: int, resamples: int, seed: int, width: int = 0) -> Iterator[Floats]:
+    """How many times each resample holds each of `count` rows, in chunks as for `width` rows."""
+    rng = np.random.default_rng(seed)
+    for size in chunks(resamples, width or count):
+        picks = rng.integers(count, size=(size, count)) + count * np.arange(size)[:, None]
+        yield np.bincount(picks.ravel(), minlength=size * count).reshape(size, count).astype(float)
 
 
 def bootstrap_totals(tables: Sequence[Floats], resamples: int, seed: int) -> list[Floats]:
     """Each table's column sums on the same resamples of its rows."""
-    rng, count = np.random.default_rng(seed), len(tables[0])
-
-    def draw(size: int) -> Floats:
-        picks = rng.integers(count, size=(size, count)) + count * np.arange(size)[:, None]
-        return np.bincount(picks.ravel(), minlength=size * count).reshape(size, count).astype(float)
-
-    return _weighted_sums(tables, resamples, draw)
+    return _weighted_sums(tables, bootstrap_weights(len(tables[0]), resamples, seed))
 
 
 def swapped_totals(tables: Sequence[Floats], resamples: int, seed: int) -> list[Floats]:
     """Each table's column sums over the same random halves of its rows."""
     rng, count = np.random.default_rng(seed), len(tables[0])
-    return _weighted_sums(tables, resamples, lambda size: rng.random((size, count)).round())
+    halves = (rng.random((size, count)).round() for size in chunks(resamples, count))
+    return _weighted_sums(tables, halves)
 
 
-def _weighted_sums(
-    tables: Sequence[Floats], resamples: int, draw: Callable[[int], Floats]
-) -> list[Floats]:
+def _weighted_sums(tables: Sequence[Floats], weights: Iterator[Floats]) -> list[Floats]:
     joined = np.hstack(tables)
-    sums = np.vstack([draw(size) @ joined for size in _chunks(resamples, len(joined))])
+    sums = np.vstack([chunk @ joined for chunk in weights])
     return np.hsplit(sums, np.cumsum([table.shape[1] for table in tables[:-1]], dtype=int))
 
 
-def _chunks(resamples: int, count: int) -> Iterator[int]:
-    size = max(1, _CELLS_AT_ONCE // count)
+def chunks(resamples: int, count: int) -> Iterator[int]:
+    """Numbers of draws of `count` values each, few enough to stay in the processor's cache."""
+    size = max(_LEAST_DRAWS, _CELLS_AT_ONCE // count)
     return (min(size, resamples - done) for done in range(0, resamples, size))
 
 

@@ -1,37 +1,58 @@
 """Intervals and tests for a mean over runs, which varies with the stories and with the runs.
 
-Resampling a handful of runs understates their variance, so this is Welch's t instead.
+Resampling a handful of runs understates their variance, so this is Welch's t instead. The stories
+and the runs each get their own t: with one for both, runs that agree by chance would count as many.
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from entscore.stats.arrays import Estimate, Floats
+from entscore.stats.intervals import t_quantile
 from entscore.stats.resampling import LEVEL, TIE
 
 
-def welch(
-    value: float, resampled: Floats, stories: int, runs: Sequence[Floats]
-) -> tuple[Estimate, float]:
-    """The 95% interval of `value`, and the two-sided p-value of its being 0.
+class Spread(NamedTuple):
+    """A standard error, with its degrees of freedom."""
 
-    `resampled` is the value on resamples of the stories. `runs` has each system's runs' scores.
-    """
-    from scipy.special import stdtr, stdtrit
+    error: float
+    freedom: float
 
-    # Each source of variance, with its degrees of freedom.
-    parts = [
-        (scores.var(ddof=1) / len(scores), len(scores) - 1) for scores in runs if len(scores) > 1
-    ]
-    if stories > 1:
-        parts.append((resampled.var() * stories / (stories - 1), stories - 1))
-    error = float(np.sqrt(sum(variance for variance, _ in parts)))
-    if error < TIE:
-        # Every story differs by the same amount, so only the signs can testify.
-        return Estimate(value, value, value), 1.0 if abs(value) < TIE else 2.0 ** (1 - stories)
-    freedom = error**4 / sum(variance**2 / degrees for variance, degrees in parts)
-    margin = float(stdtrit(freedom, 1 - LEVEL / 2)) * error
-    p = float(2 * stdtr(freedom, -abs(value) / error))
+    def margin(self, level: float = LEVEL) -> float:
+        return self.error * t_quantile(self.freedom, level)
+
+
+def run_spread(runs: Sequence[Floats]) -> Spread:
+    """From each system's runs' scores. A lone run is taken to vary as the other system's do."""
+    counts = np.array([len(scores) for scores in runs])
+    if counts.min() == 1:
+        several = max(runs, key=len)
+        return Spread(np.sqrt(several.var(ddof=1) * (1 / counts).sum()), len(several) - 1)
+    parts = np.array([scores.var(ddof=1) for scores in runs]) / counts
+    freedom = counts.min() - 1
+    # Satterthwaite's formula trusts each variance, which two runs give too roughly.
+    if freedom > 1 and parts.any():
+        freedom = min(2 * freedom, parts.sum() ** 2 / (parts**2 / (counts - 1)).sum())
+    return Spread(np.sqrt(parts.sum()), freedom)
+
+
+def across_runs(over_stories: Estimate, runs: Spread) -> Estimate:
+    value, low, high = over_stories
+    below, above = np.hypot([value - low, high - value], runs.margin()).tolist()
+    return Estimate(value, value - below, value + above)
+
+
+def p_across_runs(value: float, resampled: Floats, stories: int, runs: Spread) -> float:
+    """Two-sided: the level at which the two margins together just reach 0."""
+    if stories == 1 or abs(value) < TIE:
+        return 1.0
+    over_stories = Spread(np.sqrt(resampled.var() * stories / (stories - 1)), stories - 1)
     # Runs that agree cannot make a few stories speak for all stories.
-    return Estimate(value, value - margin, value + margin), max(p, 2.0 ** (1 - stories))
+    low, high = max(2.0 ** (1 - stories), 1e-16), 1.0
+    while high > 1.000001 * low:
+        level = (low * high) ** 0.5
+        reaches = np.hypot(over_stories.margin(level), runs.margin(level)) >= abs(value)
+        low, high = (level, high) if reaches else (low, level)
+    return low

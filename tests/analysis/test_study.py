@@ -16,8 +16,8 @@ from statsmodels.stats import inter_rater
 
 import entscore
 from entscore.analysis.study_plan import StudyPlan, plan_study
+from entscore.checks.reading import Reading, read_systems
 from entscore.errors import InputError
-from entscore.io.predictions.read import Reading, read_systems
 from entscore.report import study_sheets
 from entscore.stats.means import sign_flip_p
 from entscore.support.notes import Notes
@@ -231,7 +231,7 @@ def test_the_report_on_pairs(design, count, study):
         assert (pair["p"] < 0.05) == (pair["first"] == "zeta")
         decided += wins + losses
     assert figures["metrics"]["bleu"]["accuracy"]["pairs"] == decided
-    assert "100.0 [100.0, 100.0]" in study.report(form="table").out
+    assert "100.0 [73." in study.report(form="table").out
     assert "coherence,win,zeta,paster,100.0," in study.report(form="csv").out
 
 

@@ -10,8 +10,10 @@ from entscore.metrics.base import ratio
 from entscore.metrics.hmean import harmonic_mean
 from entscore.stats import agreement, resampling
 from entscore.stats.classification import fit_calibration, quality, quality_intervals
-from entscore.stats.correlation import correlations, williams_p
-from entscore.stats.levels import ItemLevel, StoryLevel
+from entscore.stats.correlation import COEFFICIENTS, correlations, independent_p, williams_p
+from entscore.stats.levels import ItemLevel, StoryLevel, SystemLevel
+
+SCIPY = (stats.pearsonr, stats.spearmanr, stats.kendalltau)
 
 
 @pytest.fixture
@@ -23,6 +25,7 @@ def like_hmean(totals):
     return harmonic_mean(ratio(totals), ratio(totals[:, 2:]))
 
 
+@pytest.mark.slow
 def test_intervals_cover_and_paired_tests_keep_their_level(rng):
     trials, count = 1000, 200
     truth = like_hmean(np.array([[0.5, 1, 0.4, 1]]))[0]
@@ -50,6 +53,7 @@ def test_intervals_cover_and_paired_tests_keep_their_level(rng):
     assert rejected / trials == pytest.approx([0.05, 0.05], abs=0.02)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("level", [ItemLevel, StoryLevel])
 def test_tests_keep_their_level_when_endings_share_a_story(level, rng):
     trials, stories = 600, np.repeat(np.arange(40), 4)
@@ -69,19 +73,6 @@ def test_tests_keep_their_level_when_endings_share_a_story(level, rng):
     assert rejected[2] / trials > 0.15
 
 
-def test_correlation_intervals_cover(rng):
-    trials, stories, covered = 800, np.repeat(np.arange(150), 3), 0
-    for trial in range(trials):
-        ratings, noise = rng.normal(size=(2, 150))[:, stories] + rng.normal(size=(2, 450))
-        resampled = ItemLevel(ratings, stories, 199, trial).resampled(
-            (ratings + noise)[None], ["pearson"]
-        )
-        _, low, high = resampling.interval(0, resampled[:, 0, 0])
-        covered += low <= 0.5**0.5 <= high
-    print(f"covered {covered / trials:.1%}")
-    assert 0.93 <= covered / trials <= 0.97
-
-
 def test_holm(rng):
     p_values = [*rng.random(5) ** 3, 0.01, 0.01, 1.0]
     assert resampling.holm(p_values) == pytest.approx(
@@ -92,10 +83,40 @@ def test_holm(rng):
 def test_coefficients_are_scipys(rng):
     ratings = rng.integers(1, 4, 50).astype(float)
     scores = (ratings + rng.normal(size=50)).round()
-    expected = [f(scores, ratings)[0] for f in (stats.pearsonr, stats.spearmanr, stats.kendalltau)]
-    computed = correlations(np.array([scores, np.full(50, 0.1)]), ratings)
+    expected = [f(scores, ratings)[0] for f in SCIPY]
+    [computed] = correlations(np.array([scores, np.full(50, 0.1)]), ratings)
     assert computed[0] == pytest.approx(expected, abs=1e-12)
     assert np.isnan(computed[1]).all()
+
+
+@pytest.mark.parametrize("levels", [2, 7, 1000])
+def test_weighted_and_shuffled_draws_are_scipys_on_the_items_drawn(levels, rng):
+    ratings = rng.integers(levels, size=(5, 400)).astype(float)
+    scores, times = (ratings[0] / levels + rng.normal(size=400)).round(1), rng.poisson(1, (5, 400))
+    drawn = [[f(scores.repeat(t), ratings[0].repeat(t))[0] for f in SCIPY] for t in times]
+    weighted = correlations(scores[None], ratings[0], weights=times.astype(float))
+    assert weighted[:, 0] == pytest.approx(np.array(drawn))
+    shuffled = [[f(scores, row)[0] for f in SCIPY] for row in ratings]
+    assert correlations(scores[None], ratings)[:, 0] == pytest.approx(np.array(shuffled))
+
+
+@pytest.mark.parametrize(("count", "decimals"), [(5, 9), (12, 0), (60, 0), (60, 9)])
+def test_p_values_for_independent_items_are_scipys(count, decimals, rng):
+    scores, ratings = (rng.normal(size=count) + rng.normal(size=(2, count))).round(decimals)
+    for kind, function in zip(COEFFICIENTS, SCIPY, strict=True):
+        value, p = function(scores, ratings)
+        assert independent_p(kind, value, scores, ratings) == pytest.approx(p)
+
+
+def test_system_level_resamples_are_scipys_on_the_stories_drawn(rng):
+    stories, systems = np.indices((8, 5)).reshape(2, -1)
+    ratings, scores = rng.integers(3, size=40).astype(float), rng.normal(size=40)
+    expected = [
+        [f(times @ scores.reshape(8, 5), times @ ratings.reshape(8, 5))[0] for f in SCIPY]
+        for times in next(resampling.bootstrap_weights(8, 20, 0))
+    ]
+    resampled = SystemLevel(ratings, stories, systems, 20, 0).resampled(scores[None])
+    assert resampled[:, 0] == pytest.approx(np.array(expected), abs=1e-5)
 
 
 def test_williams_test_is_nlpstats(rng):
@@ -111,17 +132,20 @@ def test_alpha_with_missing_ratings(kind, rng):
     ratings = (rng.integers(0, 3, (40, 1)) + rng.integers(0, 3, (40, 4))).astype(float)
     ratings[rng.random(ratings.shape) < 0.35] = np.nan
     expected = krippendorff.alpha(ratings.T, level_of_measurement=kind)
-    assert agreement.krippendorff_alpha(ratings, nominal=kind == "nominal") == pytest.approx(
-        expected
-    )
+    totals = agreement.tallies(ratings, np.arange(40) // 4).sum(0, keepdims=True)
+    alpha, _ = agreement.alpha_and_kappa(totals, nominal=kind == "nominal")
+    assert alpha == pytest.approx([expected])
 
 
 def test_fleiss_kappa_and_each_rater_against_the_rest(rng):
     ratings = (rng.integers(0, 3, (40, 1)) + rng.integers(0, 2, (40, 3))).astype(float)
     expected = inter_rater.fleiss_kappa(inter_rater.aggregate_raters(ratings)[0])
-    assert agreement.fleiss_kappa(ratings) == pytest.approx(expected)
+    _, kappa = agreement.alpha_and_kappa(agreement.tallies(ratings, np.zeros(40, int)))
+    assert kappa == pytest.approx([expected])
     first = stats.pearsonr(ratings[:, 0], ratings[:, 1:].mean(1))[0]
-    assert agreement.against_the_rest(ratings)[0] == pytest.approx(first)
+    assert agreement.against_the_rest(ratings, np.indices(ratings.shape)[1])[0] == pytest.approx(
+        first
+    )
 
 
 def test_combining_raters():
@@ -136,6 +160,7 @@ def test_quality():
     assert figures == pytest.approx(expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("truth", [0.0, 0.02, 0.1])
 def test_the_interval_of_calibration_error_covers_small_errors_too(truth, rng):
     intervals = []

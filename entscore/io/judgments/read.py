@@ -34,6 +34,9 @@ class RatedSet:
     raters: Sequence[str] = ()
     scores: Sequence[str] | None = None
     columns: Mapping[str, str] | None = None
+    clean: bool = True
+    extract: str | None = None
+    force: bool = False
 
 
 def read_judgments(rated: RatedSet, notes: Notes) -> list[Judgment]:
