@@ -4,7 +4,7 @@ import asyncio
 import json
 import random
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from itertools import count
 from typing import Any, NamedTuple, TypeVar
@@ -90,17 +90,18 @@ class ChatClient:
                 if not fault.is_policy:
                     # If the same fields pass with another text, this text alone is at fault.
                     await self._negotiate(http, request._replace(messages=_PROBE))
-                return Reply("", "refused", {"sent": self._fields(request), "error": str(fault)})
+                sent = self._fields(request, self._rejected_fields)
+                return Reply("", "refused", {"sent": sent, "error": str(fault)})
         except Fault as fault:
             raise InputError(
                 f"{request.place}: the request to {self._endpoint.address} failed: {fault}. "
                 f"{_advice(fault)}"
             ) from None
 
-    def _fields(self, request: ChatRequest) -> dict[str, Any]:
+    def _fields(self, request: ChatRequest, rejected: Set[str]) -> dict[str, Any]:
         fields = {"model": self._endpoint.model}
         for name, value in request.fields.items():
-            if name not in self._rejected_fields:
+            if name not in rejected:
                 fields[name] = value
             elif name in _NEWER_NAMES:
                 fields[_NEWER_NAMES[name]] = value
@@ -109,17 +110,22 @@ class ChatClient:
 
     async def _negotiate(self, http: Any, request: ChatRequest) -> Reply:
         """Services differ in the fields that they take, and name the one that they reject."""
-        fields = self._fields(request)
-        try:
-            return await self._persist(http, request.messages, fields)
-        except Fault as fault:
-            ours = fields.keys() - self._endpoint.own_fields.keys()
-            dropped = {name for name in request.optional if name in ours and fault.names(name)}
-            renamed = {old for old, new in _NEWER_NAMES.items() if fault.renames(old, new)} & ours
-            if not (fault.is_rejection and (dropped or renamed)):
-                raise
-        self._rejected_fields |= dropped | renamed
-        return await self._negotiate(http, request)
+        rejected = set(self._rejected_fields)
+        while True:
+            fields = self._fields(request, rejected)
+            try:
+                reply = await self._persist(http, request.messages, fields)
+            except Fault as fault:
+                named = {name for name in request.optional if fault.names(name)}
+                named |= {old for old, new in _NEWER_NAMES.items() if fault.renames(old, new)}
+                named &= fields.keys() - self._endpoint.own_fields.keys()
+                if not (fault.is_rejection and named):
+                    raise
+                rejected |= named
+            else:
+                # Only now is it known that the error was about them, and did not just quote them.
+                self._rejected_fields |= rejected
+                return reply
 
     async def _persist(self, http: Any, messages: object, fields: dict[str, Any]) -> Reply:
         attempts = count()

@@ -9,6 +9,8 @@ import pytest
 import torch
 from helpers import EXAMPLES, python, read_lines
 
+pytestmark = pytest.mark.slow
+
 DYING_WORKER = """
 import os, signal
 from entscore.cli import main
@@ -20,14 +22,20 @@ main()
 
 # A gloo thread left at exit aborts its process only now and then, so look for the threads.
 TIDY_WORKER = """
-import pathlib, time
+import contextlib, os, pathlib, time
 from entscore.cli import main
+def thread_names():
+    for thread in pathlib.Path("/proc/self/task").iterdir():
+        with contextlib.suppress(OSError):
+            yield (thread / "comm").read_text()
 try:
     main()
 finally:
-    time.sleep(1)  # A thread that has ended stays listed for a moment.
-    threads = [path.read_text() for path in pathlib.Path("/proc/self/task").glob("*/comm")]
-    assert not any("gloo" in name for name in threads), threads
+    # A thread that has ended stays listed for a moment, and one that was left stays for good.
+    deadline = time.monotonic() + 60
+    while left := [name for name in thread_names() if "gloo" in name]:
+        assert time.monotonic() < deadline, left
+        os.sched_yield()
 """
 
 # A training script that scores on one rank, in a command of its own.
@@ -69,7 +77,7 @@ def together(tmp_path):
     return run
 
 
-def test_eval(together, model_flags, cli, tmp_path):
+def test_two_processes_score_as_one(together, model_flags, cli, tmp_path):
     command = ["eval", EXAMPLES, *model_flags, "--idf", "--limit", 11, "--no-cache", "--per-story"]
     shared = together(*command, tmp_path / "two.jsonl")
     assert shared.stdout == cli(*command, tmp_path / "one.jsonl").out, shared.stderr
@@ -77,7 +85,7 @@ def test_eval(together, model_flags, cli, tmp_path):
     assert read_lines(tmp_path / "two.jsonl") == [pytest.approx(row, abs=1e-3) for row in alone]
 
 
-def test_generate(together, generators, data, cli, tmp_path):
+def test_two_processes_generate_as_one(together, generators, data, cli, tmp_path):
     models = ["--lm", generators[0], "--mlm", generators[1]]
     command = [
         "generate",
@@ -96,7 +104,7 @@ def test_generate(together, generators, data, cli, tmp_path):
     assert read_lines(tmp_path / "two.jsonl") == read_lines(tmp_path / "one.jsonl")
 
 
-def test_train(together, recipe, cli, tmp_path):
+def test_two_processes_train_a_judge_as_one(together, recipe, cli, tmp_path):
     path = recipe(
         data={"limit": 7}, steps={"learning_rate": 1e-3}, dev={"calibrate": True, "stories": 3}
     )
@@ -107,7 +115,7 @@ def test_train(together, recipe, cli, tmp_path):
     assert all(torch.allclose(one[name], two[name], atol=1e-4) for name in one)
 
 
-def test_train_a_rewriter(together, recipe, generators, cli, tmp_path):
+def test_two_processes_train_a_rewriter_as_one(together, recipe, generators, cli, tmp_path):
     model = {"backbone": str(generators[0]), "dropout": 0.0}
     sections = {"data": {"limit": 7}, "steps": {"learning_rate": 1e-4}, "dev": {"stories": 3}}
     path = recipe(rewriter={"method": "recon-cf"}, model=model, lora=None, **sections)
@@ -168,6 +176,19 @@ def test_workers_wait_days_for_each_other(command, in_a_group, train, cli, monke
     with pytest.raises(JoinedError) as joined:
         train() if command == "train" else cli("eval", EXAMPLES, "--metrics", "bleu")
     assert joined.value.args[0]["timeout"] > timedelta(days=1)
+
+
+@pytest.mark.parametrize("command", ["eval", "generate"])
+@pytest.mark.parametrize(("device", "cause"), [("cuda:1", "names one device"), ("mps", "launcher")])
+def test_a_device_that_the_launcher_would_override_is_refused(
+    command, device, cause, in_a_group, cli, judge, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("ENTSCORE_DISTRIBUTED", "1")
+    arguments = {
+        "eval": [EXAMPLES, "--metrics", "entscore", "--judge", judge],
+        "generate": ["zero-shot", "--lm", judge, "--output", tmp_path / "out.jsonl"],
+    }
+    assert cli(command, *arguments[command], "--device", device).is_refusal(device, cause)
 
 
 def test_a_group_by_hand_needs_its_address(in_a_group, cli, monkeypatch):

@@ -5,11 +5,14 @@ import shutil
 import pytest
 import torch
 import transformers
+from flags import overriding
 from helpers import read_lines, without
 from interruptions import killed_after
 
 from entscore.models.hub import Repository
-from entscore.models.source import ModelSource
+from entscore.models.loading import load_model, load_whole_model, place
+from entscore.models.source import ModelSource, find_model
+from entscore.settings import Settings
 from entscore.support.text import tidy
 from entscore.systems.chat import model_files
 from entscore.systems.chat.local import _GumbelNoise
@@ -49,7 +52,8 @@ def chat(cli, data, tmp_path):
     def run(model, *flags):
         files = ["--data", data, "--output", tmp_path / "out.jsonl"]
         usual = ["--prompt", tmp_path / "prompt.txt", "--limit", 3, "--max-tokens", 6]
-        result = cli("generate", "chat", "--lm", model, *files, *usual, *flags)
+        (tmp_path / "out.jsonl").unlink(missing_ok=True)
+        result = cli("generate", "chat", "--lm", model, *overriding([*files, *usual], flags))
         return result, read_lines(tmp_path / "out.jsonl") if result.code == 0 else None
 
     return run
@@ -68,7 +72,7 @@ def test_a_causal_model_answers_through_its_template(chat, causal):
     run, rows = chat(causal)
     for row in rows:
         tokenizer, tokens = greedy_tokens(causal, row)
-        assert row["prediction"] == tidy(tokenizer.decode(tokens))
+        assert tidy(row["prediction"]) == tidy(tokenizer.decode(tokens))
     assert "3 of 3 replies were cut off" in run.err
 
 
@@ -78,7 +82,10 @@ def test_a_models_stop_tokens_count_and_its_sampling_settings_do_not(chat, causa
     settings = {"eos_token_id": [tokens[3]], "do_sample": True, "suppress_tokens": tokens[:1]}
     transformers.GenerationConfig(**settings).save_pretrained(causal)
     first, *others = chat(causal)[1]
-    assert (first["prediction"], first["status"]) == (tidy(tokenizer.decode(tokens[:3])), "ok")
+    assert (tidy(first["prediction"]), first["status"]) == (
+        tidy(tokenizer.decode(tokens[:3])),
+        "ok",
+    )
     assert "cut_off" in {row["status"] for row in others}
     assert first["made_by"] != before[0]["made_by"]
 
@@ -91,7 +98,7 @@ def test_an_encoder_decoder_answers_without_a_template(chat, t5, rows, save):
     for row in written:
         ids = tokenizer(f"{example}{row['premise']} {row['counterfactual']}", return_tensors="pt")
         tokens = network.generate(**ids, max_new_tokens=6)[0]
-        assert row["prediction"] == tidy(tokenizer.decode(tokens, skip_special_tokens=True))
+        assert tidy(row["prediction"]) == tidy(tokenizer.decode(tokens, skip_special_tokens=True))
     assert len({row["prediction"] for row in written}) > 1
 
 
@@ -108,6 +115,50 @@ def test_samples_depend_on_the_seed_and_not_on_the_batch_a_kill_or_the_reference
     assert "2 of 3 stories are done" in run.err
     assert resumed == without(unbroken, "references")
     assert chat(causal, *flags, "--seed", 1)[1][0]["candidates"] != unbroken[0]["candidates"]
+
+
+@pytest.mark.parametrize(
+    ("opening", "reply", "ending"),
+    [
+        ("", "<think>She lost?</think> She won.", "She won."),
+        ("", "[THINK]She lost?[/THINK]She won.", "She won."),
+        ("", "<|channel|>analysis<|message|>Lost?<|end|><|channel|>final<|message|>Won.", "Won."),
+        ("<think>\n", "She lost?</think> She won.<|end|>", "She won."),
+        ("<think>\n", "She lost, or", ""),
+    ],
+)
+def test_reasoning_goes_before_its_special_tokens_do(
+    opening, reply, ending, chat, causal, monkeypatch
+):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(causal)
+    marks = ["<think>", "</think>", "[THINK]", "[/THINK]", "<|channel|>", "<|message|>", "<|end|>"]
+    tokenizer.add_tokens(marks, special_tokens=True)
+    tokenizer.chat_template = f"{TEMPLATE}{opening}"
+    tokenizer.save_pretrained(causal)
+    written = torch.tensor([tokenizer.encode(reply)])
+    monkeypatch.setattr(
+        transformers.GPT2LMHeadModel, "generate", lambda _, ids, **__: torch.cat([ids, written], 1)
+    )
+    assert chat(causal, "--limit", 1)[1][0]["prediction"] == ending
+
+
+def test_a_template_that_reads_the_date_always_gets_the_same_one(chat, causal):
+    (causal / "chat_template.jinja").write_text("{{ raise_exception(strftime_now('%d %b %Y')) }}")
+    assert chat(causal)[0].is_refusal("01 Jan 2025")
+
+
+@pytest.mark.parametrize("rounded_later", [False, True])
+def test_t5_keeps_its_output_layers_in_fp32(rounded_later, t5):
+    kind, source = "AutoModelForSeq2SeqLM", find_model(str(t5))
+    settings = Settings(device="cpu", precision="fp16")
+    if rounded_later:
+        ours = place(load_model(kind, source)[0], settings)
+    else:
+        ours = load_whole_model(kind, source, settings)
+    theirs = transformers.AutoModelForSeq2SeqLM.from_pretrained(t5, dtype=torch.float16)
+    assert ours.encoder.block[0].layer[1].DenseReluDense.wo.weight.dtype == torch.float32
+    for own, expected in zip(ours.parameters(), theirs.parameters(), strict=True):
+        torch.testing.assert_close(own, expected, atol=0, rtol=0)
 
 
 def test_samples_follow_the_softmax_at_the_temperature():

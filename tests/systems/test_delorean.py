@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 import torch
 import transformers
+from flags import overriding
 from helpers import EXAMPLES, read_lines, without
 from interruptions import killed_after
 
@@ -29,7 +30,8 @@ def generate(cli, data, tiny_delorean, tmp_path):
     def run(*flags):
         path = tmp_path / "out.jsonl"
         files = ["--data", data, "--output", path, "--limit", 2]
-        result = cli("generate", *tiny_delorean, *files, *flags)
+        path.unlink(missing_ok=True)
+        result = cli("generate", *overriding([*tiny_delorean, *files], flags))
         return result, read_lines(path) if result.code == 0 else None
 
     return run

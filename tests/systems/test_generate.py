@@ -2,6 +2,7 @@ import re
 
 import pytest
 import torch
+from flags import overriding
 from helpers import read_lines, values, without
 from interruptions import killed_after
 
@@ -15,16 +16,9 @@ def generate(cli, data, generators, tmp_path):
         models = {"copy": [], "zero-shot": ["--lm", generators[0]]}
         editing = ["--lm", generators[0], "--mlm", generators[1], "--steps", 6]
         path = tmp_path / output
-        result = cli(
-            "generate",
-            system,
-            "--data",
-            data,
-            "--output",
-            path,
-            *models.get(system, editing),
-            *flags,
-        )
+        path.unlink(missing_ok=True)
+        usual = ["--data", data, "--output", path, *models.get(system, editing)]
+        result = cli("generate", system, *overriding(usual, flags))
         return result, read_lines(path) if result.code == 0 else None
 
     return run

@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 
 import pytest
+from flags import overriding
 from helpers import python, read_lines
 from interruptions import killed_after
 
@@ -22,7 +23,7 @@ def output(tmp_path):
 def sample(cli, data, generators, output, monkeypatch):
     monkeypatch.setattr("entscore.systems.sampling.MAX_NEW_TOKENS", 4)
     command = ["generate", "zero-shot", "--lm", generators[0], "--data", data, "--output", output]
-    return lambda *flags: cli(*command, "--limit", 4, *flags)
+    return lambda *flags: cli(*overriding([*command, "--limit", 4], flags))
 
 
 def names(output):
@@ -38,9 +39,37 @@ def test_a_run_with_other_settings_keeps_a_killed_runs_work(other, sample, outpu
     with killed_after(3):
         assert sample().code == 130
     finished = sample(*other)
+    output.unlink()
     assert "3 of 4 stories are done" in sample().err
     assert "Kept out.jsonl.partial-" in finished.err
     assert names(output) == ["out.jsonl"]
+
+
+def test_the_same_command_again_does_nothing(sample, output, monkeypatch):
+    sample()
+    written = output.read_text()
+    monkeypatch.delattr("entscore.systems.sampling.Sampler")
+    monkeypatch.setattr("entscore.systems.generate.__version__", "9.0")
+    run = sample("--width", 1)
+    assert (run.code, output.read_text()) == (0, written)
+    assert "already holds this command's result" in run.err
+
+
+def test_another_command_never_replaces_a_finished_output(sample, output, rows, save):
+    sample()
+    written = output.read_text()
+    assert sample("--limit", 2).is_refusal("other stories (4; this run has 2)", "delete it")
+    assert sample("--limit", 5).is_refusal("other stories")
+    assert sample("--data", save(rows[::-1])).is_refusal("other stories")
+    assert sample("--seed", 1).is_refusal("other settings", "seed=0")
+    assert (output.read_text(), names(output)) == (written, ["out.jsonl"])
+
+
+@pytest.mark.parametrize("content", [b"Mine.", b'{"prediction": "Mine."}', b"[1]", b"\xff"])
+def test_a_file_of_the_users_is_never_replaced(content, sample, output):
+    output.write_bytes(content)
+    assert sample().is_refusal("did not write")
+    assert output.read_bytes() == content
 
 
 def test_only_work_done_with_the_same_settings_is_used(sample, output):
@@ -50,6 +79,7 @@ def test_only_work_done_with_the_same_settings_is_used(sample, output):
     with journal.open("a") as file:
         file.write('\n["half a li')
     assert "Resuming" not in sample("--seed", 1).err
+    output.unlink()
     assert "2 of 4 stories are done" in sample().err
     assert names(output) == ["out.jsonl"]
 
@@ -63,6 +93,7 @@ def test_files_that_share_the_journals_prefix_stay(sample, output):
     assert names(output) == sorted(["out.jsonl", "out.jsonl.partial-8", *own])
 
 
+@pytest.mark.slow
 def test_a_second_run_on_one_output_is_refused(sample, data, output, monkeypatch):
     real, others = Journal.add, []
 
@@ -87,11 +118,10 @@ def test_a_disk_that_fills_during_the_run(sample, monkeypatch):
 
 
 def test_a_disk_that_fills_at_the_end(sample, output, monkeypatch):
-    output.write_text("An earlier result.")
     with monkeypatch.context() as patch:
         patch.setattr(Path, "write_bytes", full_disk)
         assert sample().is_refusal("No space left", "run the same command again")
-    assert output.read_text() == "An earlier result."
+    assert not output.exists()
     assert "4 of 4 stories are done" in sample().err
     assert len(read_lines(output)) == 4
 

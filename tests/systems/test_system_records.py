@@ -32,13 +32,14 @@ finally:
 """
 
 
+@pytest.mark.slow
 def test_a_new_record_alone_gives_a_working_generate(data, rows, tmp_path):
     def run(*arguments):
-        output = ["--data", data, "--output", tmp_path / "out.jsonl"]
+        output = ["--data", data, "--output", tmp_path / f"{arguments[0]}.jsonl"]
         return python("-c", NEW_SYSTEM, "generate", *arguments, *output)
 
     assert run("truncate", "--keep", 1).returncode == 0
-    for written, row in zip(read_lines(tmp_path / "out.jsonl"), rows, strict=True):
+    for written, row in zip(read_lines(tmp_path / "truncate.jsonl"), rows, strict=True):
         assert row["original_ending"].startswith(f"{written['prediction']} ")
         assert written["prediction"].count(".") == 1
         assert written["made_by"].endswith(" truncate seed=0 keep=1")

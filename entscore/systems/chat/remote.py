@@ -22,24 +22,23 @@ def ask_server(questions: Sequence[Question], decoding: Decoding, plan: Plan) ->
     plan.tell(f"Sending {count_of(len(queue), 'request')} to {endpoint.address}.")
     client = ChatClient(endpoint, plan.settings)
     received: list[dict[int, Reply]] = [{} for _ in questions]
-    rejected = []
+    held, causes, has_answer = [], [], plan.is_resumed
     for (index, sample), reply in client.replies(queue, plan.options["width"], plan.notes):
         question, replies = questions[index], received[index]
         replies[sample] = reply
+        if cause := reply.exchange.get("error"):
+            causes.append(f"{question.story.place}: the server rejected the request: {cause}.")
+        else:
+            has_answer = True
         if len(replies) == len(question.seeds):
-            output = question.output([replies[one] for one in sorted(replies)], decoding)
-            # These wait for the end, since they may turn out to be no fault of their stories.
-            if all("error" in exchange for exchange in output.exchanges):
-                rejected.append(output)
-            else:
-                yield output
-    if rejected:
-        first = f"{rejected[0].story.place}: the server rejected the request"
-        cause = rejected[0].exchanges[0]["error"]
-        if len(rejected) == len(questions) and not plan.is_resumed:
-            raise InputError(f"{first}, and answered no other story's: {cause}.")
-        plan.notes.add(f"{first}: {cause}.")
-    yield from rejected
+            held.append(question.output([replies[one] for one in sorted(replies)], decoding))
+        # Until one story is answered, the rejections may be no fault of their stories.
+        while held and has_answer:
+            yield held.pop()
+    if held:
+        raise InputError(f"{causes[0]} It answered no story.")
+    if causes:
+        plan.notes.add(causes[0])
 
 
 def _request(question: Question, seed: int, decoding: Decoding) -> ChatRequest:
