@@ -7,7 +7,7 @@ from entscore.judge.verdict import Judge, Verdict
 from entscore.stories import Case
 from entscore.support.functions import Function
 from entscore.support.notes import Notes
-from entscore.user_function import UserFunction, place_of
+from entscore.models.user_function import UserFunction, place_of
 
 
 class FunctionJudge(Judge):

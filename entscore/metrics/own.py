@@ -6,7 +6,7 @@ from entscore.metrics.base import Measure, Measurement, Measurer, Metric, mean
 from entscore.stories import Case, Story
 from entscore.support.functions import Function
 from entscore.support.notes import Notes
-from entscore.user_function import UserFunction
+from entscore.models.user_function import UserFunction
 
 
 class _FunctionScores(Measurer):
