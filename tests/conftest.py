@@ -3,10 +3,13 @@ from types import SimpleNamespace
 from typing import NamedTuple
 
 import pytest
+from flags import overriding
 from helpers import EXAMPLES, STORY_FIELDS, only, read_lines, write_lines
 
 from entscore.cli import main
 from entscore.io import downloads
+from entscore.judge.verdict import Judge, Verdict
+from entscore.support.text import split_sentences
 from entscore.systems.delorean.grid import Grid
 
 
@@ -73,6 +76,37 @@ def tiny():
 @pytest.fixture(scope="session")
 def judge(tiny, tmp_path_factory):
     return tiny.roberta(tmp_path_factory.mktemp("models") / "judge")
+
+
+@pytest.fixture(scope="session")
+def reader(tiny, judge, tmp_path_factory):
+    """A judge with a verdict on each sentence."""
+    return tiny.reader(tmp_path_factory.mktemp("models") / "reader", judge)
+
+
+@pytest.fixture
+def by_rule(monkeypatch):
+    """In place of every classifier, a judge that objects to tulips and to Mars, and keeps count."""
+
+    class RuleJudge(Judge):
+        built, read, reads_sentences = 0, [], True
+
+        def __init__(self, settings):
+            RuleJudge.built += 1
+
+        def describe(self):
+            return {"judge": "rule"}
+
+        def _read(self, cases, notes):
+            self.read.extend(cases)
+            return [self.verdict(split_sentences(case.prediction)) for case in cases]
+
+        def verdict(self, sentences):
+            fits = tuple(0.1 if "tulips" in text or "Mars" in text else 0.9 for text in sentences)
+            return Verdict(min(fits), fits, reason="It cannot be." if min(fits) < 0.5 else "")
+
+    monkeypatch.setattr("entscore.judge.loading.ClassifierJudge", RuleJudge)
+    return RuleJudge
 
 
 @pytest.fixture(scope="session")
@@ -160,9 +194,8 @@ def board(cli, save, data, judge, bert, tmp_path, monkeypatch):
     folder = tmp_path / "board"
 
     def run(command, *flags):
-        return cli(
-            "leaderboard", "--dir", folder, command, "--data", data, "--judge", judge, *flags
-        )
+        usual = ["--data", data, "--judge", judge]
+        return cli("leaderboard", "--dir", folder, command, *overriding(usual, flags))
 
     def add(rows, name, *flags):
         return run("add", save(rows), "--name", name, *flags)

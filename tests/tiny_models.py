@@ -2,6 +2,7 @@
 
 import math
 import re
+import shutil
 import tempfile
 from collections import Counter
 from functools import cache
@@ -10,7 +11,10 @@ from pathlib import Path
 import torch
 import transformers
 from helpers import EXAMPLES
+from safetensors.torch import save
 from tokenizers import ByteLevelBPETokenizer
+
+from entscore.judge.folder import Manifest, write_manifest, write_weights
 
 SHAPE = {
     "hidden_size": 32,
@@ -52,6 +56,27 @@ def roberta(folder, kind="RobertaForSequenceClassification", labels=("no", "yes"
         **{**SHAPE, **shape},
     )
     return _save(kind, config, folder, seed)
+
+
+def reader(folder, backbone):
+    """A judge's folder with a sentence head, under which some endings fit and some do not."""
+    shutil.copytree(backbone, folder / "backbone")
+    weight = torch.randn(1, SHAPE["hidden_size"], generator=torch.Generator().manual_seed(0))
+    head = {"sentence_head.weight": weight, "sentence_head.bias": torch.zeros(1)}
+    manifest = Manifest(
+        backbone="./backbone",
+        revision=None,
+        labels=["no", "yes"],
+        yes_labels=[1],
+        scale=4.0,
+        bias=-3.8,
+        lora_scale=None,
+        weights=write_weights(folder, save(head)),
+        training={},
+        sentence_calibration=(1.0, 0.0),
+    )
+    write_manifest(folder, manifest)
+    return folder
 
 
 def gpt2(folder):

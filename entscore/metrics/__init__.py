@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 from entscore.errors import InputError
+from entscore.judge.loading import load_judge
 from entscore.metrics import (
     bartscore,
     bertscore,
@@ -19,7 +20,8 @@ from entscore.metrics import (
     minimal_fit,
     rouge_l,
 )
-from entscore.metrics.base import Measure, Measurer, Metric
+from entscore.metrics.base import Measure, Metric
+from entscore.metrics.faults import rates
 from entscore.metrics.own import function_metric
 from entscore.settings import Settings
 from entscore.support.functions import import_function, names_function
@@ -30,6 +32,9 @@ BUILT_IN = [
     bertscore.METRIC,
     entailment.METRIC,
     hmean.METRIC,
+    rates.LEFTOVER_RATE,
+    rates.NEW_ERROR_RATE,
+    rates.NEEDLESS_EDIT_RATE,
     edit_f1.METRIC,
     edit_rate.METRIC,
     copy_rate.METRIC,
@@ -40,11 +45,21 @@ BUILT_IN = [
     minimal_fit.METRIC,
     edit_agreement.METRIC,
 ]
-# These decide the default comparison key, so no metric ever joins them.
 DEFAULTS = ("bleu", "bertscore", "entscore", "hmean", "edit_f1", "edit_rate", "copy_rate")
+DEFAULT_METRICS = (
+    "bleu",
+    "bertscore",
+    "entscore",
+    "hmean",
+    "leftover_rate",
+    "new_error_rate",
+    "edit_rate",
+    "copy_rate",
+)
 # A result holds these beside the metrics' names.
 _RESERVED = {"data", "input", "intervals", "test", "ratings", "signature", "per_story", "warnings"}
-_RESERVED |= {"system", "story_id", "run", "runs", "stories", "slice", "note", "columns"}
+_RESERVED |= {"system", "story_id", "run", "runs", "stories", "slice", "note", "columns", "keys"}
+_RESERVED |= {"context", "sentences", "reason", "first_entscore"}
 
 Wanted = str | Callable[..., Any] | Metric
 Choice = Wanted | Iterable[Wanted] | None
@@ -57,14 +72,14 @@ def built_in() -> dict[str, Metric]:
 def choose_metrics(choice: Choice) -> list[Metric]:
     """Built-in metrics in their standard order, and then the user's own."""
     known, names, own = built_in(), set(), []
-    for item in _listed(choice):
+    for item in listed(choice):
         if isinstance(item, Metric):
             own.append(item)
         elif callable(item) or names_function(str(item)):
             own.append(function_metric(item if callable(item) else import_function(item)))
         else:
-            name = str(item).lower().replace("-", "_")
-            names |= {"all": set(known), "default": set(DEFAULTS)}.get(name, {name})
+            name = _spelt(item)
+            names |= {"all": set(known), "default": set(DEFAULT_METRICS)}.get(name, {name})
     if names - set(known) or not (names or own):
         raise InputError(
             f"There is no metric {quoted(min(names - set(known), default=''))}. Choose from "
@@ -73,18 +88,28 @@ def choose_metrics(choice: Choice) -> list[Metric]:
     return [*(metric for name, metric in known.items() if name in names), *own]
 
 
+def named_metrics(choice: Choice) -> set[str]:
+    """Those that were asked for themselves, and not as part of `default` or `all`."""
+    named = [item for item in listed(choice) if _spelt(item) not in ("default", "all")]
+    return {metric.name for metric in choose_metrics(named)} if named else set()
+
+
+def _spelt(name: object) -> str:
+    return str(name).lower().replace("-", "_")
+
+
 def list_metrics(choice: str) -> list[str]:
     """The same choice in words that keep their meaning when the package gains metrics."""
     return [
         name
-        for item in map(str, _listed(choice))
+        for item in map(str, listed(choice))
         for name in ([item] if names_function(item) else [m.name for m in choose_metrics(item)])
     ]
 
 
-def _listed(choice: Choice) -> list[Wanted]:
+def listed(choice: Choice) -> list[Wanted]:
     if choice is None or isinstance(choice, str):
-        return list(DEFAULTS if choice is None else choice.replace(",", " ").split())
+        return list(("default" if choice is None else choice).replace(",", " ").split())
     return list(choice) if isinstance(choice, Iterable) else [choice]
 
 
@@ -106,10 +131,17 @@ def check_names(metrics: list[Metric]) -> None:
             )
 
 
-def refuse_unused(settings: Settings, measurers: Collection[Measurer]) -> None:
-    def readers(option: str) -> list[str]:
-        return [m.name for m in measures_of(BUILT_IN) if option in m.build(Settings()).options]
+def refuse_unused(settings: Settings, options: Collection[str]) -> None:
+    """`options` are the fields of `settings` that the run reads."""
 
-    if not any("judge_label" in measurer.options for measurer in measurers):
+    def readers(option: str) -> list[str]:
+        judge = load_judge(Settings())
+        return [
+            m.name
+            for m in measures_of(BUILT_IN)
+            if option in m.measurer(judge if m.is_judged else Settings(), *m.arguments).options
+        ]
+
+    if "judge_label" not in options:
         settings.refuse_int8()
-    settings.refuse_unused({name for measurer in measurers for name in measurer.options}, readers)
+    settings.refuse_unused(options, readers)

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 from entscore.metrics.base import Measure, Measurement, Measurer, Metric
 from entscore.models.cached import Scored, cached_scores
 from entscore.models.source import ModelSource, find_model
-from entscore.settings import MODEL_OPTIONS, Settings
+from entscore.settings import MODEL_OPTIONS
+from entscore.stats.arrays import Floats
 from entscore.stories import Case, Story
 from entscore.support.notes import Notes
 from entscore.support.text import TextPair
@@ -26,9 +27,6 @@ class BartScore(Measurer):
     """Serves the deltas too, so that a prediction is encoded once for all its targets."""
 
     options = ("bartscore_model", *MODEL_OPTIONS)
-
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
 
     @cached_property
     def source(self) -> ModelSource:
@@ -75,12 +73,11 @@ def _columns(case: Case) -> list[list[TextPair]]:
     return [[(source, target) for source, target in pairs if target] for pairs in columns]
 
 
+def _to_references(totals: Floats) -> Floats:
+    return totals[:, TO_REFERENCES] / totals[:, COUNT]
+
+
 LIKELIHOODS = Measure("bartscore", BartScore, COUNT + 1)
 METRIC = Metric(
-    "bartscore",
-    "BARTScore",
-    ("references",),
-    (LIKELIHOODS,),
-    lambda totals: totals[:, TO_REFERENCES] / totals[:, COUNT],
-    is_percentage=False,
+    "bartscore", "BARTScore", ("references",), (LIKELIHOODS,), _to_references, is_percentage=False
 )

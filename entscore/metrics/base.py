@@ -1,22 +1,27 @@
 """What every metric is made of: rows of statistics, and a function from their sum to a score."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
+from entscore.judge.verdict import Verdict
 from entscore.settings import Settings
 from entscore.stats.arrays import Floats
 from entscore.stories import Case, Story
 from entscore.support.notes import Notes
 
 Score = Callable[[Floats], Floats]
+Count = Callable[[Story, str], Sequence[float]]
 
 
 class Measurement(NamedTuple):
     statistics: Sequence[float]
     was_cut: bool = False
+    # The judge's verdict, and the places of the needless edits, from the measures that find them.
+    verdict: Verdict | None = None
+    needless: Sequence[int] = ()
 
 
 class Measurer:
@@ -24,6 +29,9 @@ class Measurer:
 
     # The fields of Settings that it reads.
     options: tuple[str, ...] = ()
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
 
     def describe(self) -> dict[str, str]:
         """All that decides its results, for the signature."""
@@ -41,8 +49,11 @@ class Measure:
     """A table of statistics. Metrics that share one have it computed once."""
 
     name: str
-    build: Callable[[Settings], Measurer]
+    # Called with the run's settings, or its judge if `is_judged`, and then with `arguments`.
+    measurer: Callable[..., Measurer]
     width: int = 2
+    arguments: tuple[Hashable, ...] = ()
+    is_judged: bool = False
 
 
 def ratio(totals: Floats) -> Floats:
@@ -72,12 +83,18 @@ class Metric:
     # For the signature: what it adds to its measures' own descriptions.
     formula: Mapping[str, str] = field(default_factory=dict)
     is_percentage: bool = True
-    # Otherwise it only describes, and no system is best on it.
-    higher_is_better: bool = True
+    # 1 where higher is better, -1 where lower is, and 0 where it only describes.
+    direction: int = 1
+    # Whether it needs a judge with a verdict on each sentence.
+    reads_sentences: bool = False
     # For MBR: a fast way to score each text (rows) with each text as its reference (columns).
     pairwise: Callable[[Sequence[str]], Floats] | None = None
     # For MBR: the expected utility, from a function that gives any other metric's.
     expected: Callable[[Callable[["Metric"], Floats]], Floats] | None = None
+
+    @property
+    def higher_is_better(self) -> bool:
+        return self.direction > 0
 
     @property
     def tables(self) -> tuple[str, ...]:
@@ -97,10 +114,8 @@ class Metric:
 
 
 class CaseByCase(Measurer):
-    def __init__(
-        self, count: Callable[[Story, str], Sequence[float]], description: dict[str, str]
-    ) -> None:
-        self._count, self._description = count, description
+    def __init__(self, settings: Settings, count: Count, *description: tuple[str, str]) -> None:
+        self._count, self._description = count, dict(description)
 
     def describe(self) -> dict[str, str]:
         return self._description
@@ -111,8 +126,6 @@ class CaseByCase(Measurer):
         return [Measurement(self._count(case.story, case.prediction)) for case in cases]
 
 
-def counted(
-    name: str, count: Callable[[Story, str], Sequence[float]], width: int = 2, **description: str
-) -> Measure:
+def counted(name: str, count: Count, width: int = 2, **description: str) -> Measure:
     """A measure that needs no model: `count` gives the row of a story and a prediction."""
-    return Measure(name, lambda settings: CaseByCase(count, description), width)
+    return Measure(name, CaseByCase, width, (count, *description.items()))

@@ -10,4 +10,4 @@ def copy_counts(story: Story, ending: str) -> tuple[float, float]:
 
 
 COPIES = counted("copy_rate", copy_counts, tok="13a")
-METRIC = Metric("copy_rate", "Copy rate", ("original_ending",), (COPIES,), higher_is_better=False)
+METRIC = Metric("copy_rate", "Copy rate", ("original_ending",), (COPIES,), direction=0)

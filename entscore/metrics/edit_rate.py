@@ -13,4 +13,4 @@ def edit_counts(story: Story, ending: str) -> tuple[float, float]:
 
 
 EDITS = counted("edit_rate", edit_counts, tok="13a")
-METRIC = Metric("edit_rate", "Edit rate", ("original_ending",), (EDITS,), higher_is_better=False)
+METRIC = Metric("edit_rate", "Edit rate", ("original_ending",), (EDITS,), direction=0)

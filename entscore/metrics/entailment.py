@@ -2,17 +2,15 @@
 
 from collections.abc import Sequence
 
-from entscore.judge.loading import load_judge
+from entscore.judge.verdict import Judge
 from entscore.metrics.base import Measure, Measurement, Measurer, Metric
-from entscore.settings import Settings
 from entscore.stories import Case, Story
 from entscore.support.notes import Notes
 
 
 class Fit(Measurer):
-    def __init__(self, settings: Settings) -> None:
-        self.judge = load_judge(settings)
-        self.options = self.judge.options
+    def __init__(self, judge: Judge) -> None:
+        self.judge, self.options = judge, judge.options
 
     def describe(self) -> dict[str, str]:
         return self.judge.describe()
@@ -21,8 +19,8 @@ class Fit(Measurer):
         self, cases: Sequence[Case], corpus: Sequence[Story], notes: Notes
     ) -> list[Measurement]:
         verdicts = self.judge.judge(cases, notes)
-        return [Measurement((verdict.fit, 1), verdict.was_cut) for verdict in verdicts]
+        return [Measurement((verdict.fit, 1), verdict.was_cut, verdict) for verdict in verdicts]
 
 
-FIT = Measure("entscore", Fit)
+FIT = Measure("entscore", Fit, is_judged=True)
 METRIC = Metric("entscore", "EntScore", ("context",), (FIT,))

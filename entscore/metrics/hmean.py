@@ -1,5 +1,7 @@
 """The harmonic mean of BLEU and EntScore."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from entscore.metrics import bleu, entailment
@@ -12,13 +14,25 @@ def harmonic_mean(first: Floats, second: Floats) -> Floats:
     return 2 * first * second / np.maximum(first + second, 1e-12)
 
 
+def _of_corpus(totals: Floats) -> Floats:
+    return harmonic_mean(corpus_bleu(totals), ratio(totals[:, COLUMNS:]))
+
+
+def _of_story(rows: Floats) -> Floats:
+    return harmonic_mean(sentence_bleu(rows), ratio(rows[:, COLUMNS:]))
+
+
+def _expected(expected: Callable[[Metric], Floats]) -> Floats:
+    return harmonic_mean(expected(bleu.METRIC), expected(entailment.METRIC))
+
+
 METRIC = Metric(
     "hmean",
     "HMean",
     ("references", "context"),
     (bleu.COUNTS, entailment.FIT),
-    lambda totals: harmonic_mean(corpus_bleu(totals), ratio(totals[:, COLUMNS:])),
-    lambda rows: harmonic_mean(sentence_bleu(rows), ratio(rows[:, COLUMNS:])),
+    _of_corpus,
+    _of_story,
     formula={"of": "bleu+entscore"},
-    expected=lambda of: harmonic_mean(of(bleu.METRIC), of(entailment.METRIC)),
+    expected=_expected,
 )

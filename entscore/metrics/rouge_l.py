@@ -1,5 +1,6 @@
 """ROUGE-L, by the rouge-score package."""
 
+import re
 from functools import cache, lru_cache
 from statistics import fmean
 from types import SimpleNamespace
@@ -14,8 +15,17 @@ def _scorer() -> Any:
     from rouge_score.rouge_scorer import RougeScorer
     from rouge_score.tokenizers import DefaultTokenizer
 
-    # Stemming takes most of the time, and every system meets the same references.
-    tokenize = lru_cache(1 << 14)(DefaultTokenizer(use_stemmer=True).tokenize)
+    stemmed = DefaultTokenizer(use_stemmer=True).tokenize
+
+    # Stemming takes most of the time, so it is done once a word.
+    @lru_cache(1 << 16)
+    def of_word(word: str) -> list[str]:
+        # The package drops a word with no Latin letter or digit.
+        return stemmed(word) or re.findall(r"[^\W\d_]+", word.lower())
+
+    def tokenize(text: str) -> list[str]:
+        return [token for word in text.split() for token in of_word(word)]
+
     return RougeScorer(["rougeL"], tokenizer=SimpleNamespace(tokenize=tokenize))
 
 

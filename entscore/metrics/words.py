@@ -1,10 +1,19 @@
 """The words that BLEU and the edit metrics count."""
 
+from functools import lru_cache
+from itertools import chain
+
 from sacrebleu.tokenizers.tokenizer_13a import Tokenizer13a
 
 _tokenize = Tokenizer13a()
 
 
-def words(text: str) -> list[str]:
-    """BLEU's tokens. No rule reaches across a space, and word by word they are cached."""
-    return " ".join(map(_tokenize, text.split())).split()
+@lru_cache(1 << 16)
+def words(text: str) -> tuple[str, ...]:
+    """BLEU's tokens. No rule reaches across a space, so each word is split once."""
+    return tuple(chain.from_iterable(map(_split, text.split())))
+
+
+@lru_cache(1 << 16)
+def _split(word: str) -> list[str]:
+    return [word] if word.isalnum() else _tokenize(word).split()

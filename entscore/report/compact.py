@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from entscore.metrics.base import Metric
-from entscore.report.scores import name_test, title_of
+from entscore.report.scores import control_verdicts, failure_counts, name_test, title_of
 from entscore.report.table import latex_text, markdown_text
 from entscore.scoring.results import Evaluation, Scores
 from entscore.stats.resampling import LEVEL
@@ -20,6 +20,7 @@ class _Markup(NamedTuple):
     bold: str
     deviation: str
     mark: str
+    lower: str
     # As wide as a digit, to line up the decimal points.
     blank: str
 
@@ -30,21 +31,24 @@ _LATEX = _Markup(
     r"$\mathbf{{{}}}$",
     r"{{\scriptsize$\,\pm\,{}$}}",
     r"$^\dagger$",
+    r" $\downarrow$",
     r"\phantom{0}",
 )
-_MARKDOWN = _Markup(markdown_text, "{}", "**{}**", " ± {}", "†", "")
+_MARKDOWN = _Markup(markdown_text, "{}", "**{}**", " ± {}", "†", " ↓", "")
 
 
 def compact_tables(evaluation: Evaluation, form: str, decimals: int) -> str:
     markup, lay_out = (_LATEX, _latex) if form == "latex" else (_MARKDOWN, _markdown)
-    header = [markup.text(text) for text in ("System", *(m.title for m in evaluation.metrics))]
+    header = ["System"]
+    for metric in evaluation.metrics:
+        header.append(markup.text(metric.title) + (markup.lower if metric.direction < 0 else ""))
     count = sum(system.role == "system" for system in evaluation.systems)
     tables = []
     for part, scores in {"": evaluation.scores, **evaluation.slices}.items():
         names = [markup.text(system.name) for system in evaluation.systems]
         columns = [_column(scores, count, m, markup, decimals) for m in evaluation.metrics]
         rows = list(zip(names, *columns, strict=True))
-        caption = _caption(evaluation, title_of(scores, part), count, markup)
+        caption = _caption(evaluation, scores, part, markup)
         tables.append(lay_out(header, rows[:count], rows[count:], caption))
     signature = str(evaluation.signature)
     closing = f"% Signature: {signature}" if form == "latex" else f"<!-- Signature: {signature} -->"
@@ -56,7 +60,8 @@ def _column(
 ) -> list[str]:
     """The first `systems` rows compete for the best, and those that print alike share it."""
     shown = [f"{own.estimates[metric.name].value:.{decimals}f}" for own in scores]
-    best = max(shown[:systems], key=float) if systems > 1 and metric.higher_is_better else None
+    pick = min if metric.direction < 0 else max
+    best = pick(shown[:systems], key=float) if systems > 1 and metric.direction else None
     cells = []
     for index, (own, value) in enumerate(zip(scores, shown, strict=True)):
         cell = markup.blank * (max(map(len, shown)) - len(value))
@@ -69,12 +74,17 @@ def _column(
     return cells
 
 
-def _caption(evaluation: Evaluation, title: str, systems: int, markup: _Markup) -> str:
+def _caption(evaluation: Evaluation, scores: Sequence[Scores], part: str, markup: _Markup) -> str:
     text, rows = markup.text, evaluation.systems
-    parts = [text(f"Scores on {title}."), *map(text, evaluation.partial)]
-    if systems > 1:
-        parts.append("Bold marks the best system, where higher is better.")
-    if any(scores.differences for scores in evaluation.scores):
+    parts = [
+        text(f"Scores on {title_of(evaluation, scores, part)}."),
+        *map(text, evaluation.partial),
+    ]
+    if any(metric.direction < 0 for metric in evaluation.metrics):
+        parts.append(f"{markup.lower.strip()} marks a rate in per cent, where lower is better.")
+    if sum(row.role == "system" for row in rows) > 1:
+        parts.append("Bold marks the best system.")
+    if any(own.differences for own in scores):
         test = f"{name_test(evaluation)}, two-sided, Holm-corrected, p < {LEVEL}"
         parts += [
             markup.mark,
@@ -89,9 +99,11 @@ def _caption(evaluation: Evaluation, title: str, systems: int, markup: _Markup) 
         parts.append(text(f"Not tested: {', '.join(untested)}."))
     if any(row.role == "human" and not row.is_tested for row in rows):
         parts.append("The human endings are scored against one reference fewer.")
+    if not part:
+        parts += map(text, [*control_verdicts(evaluation), *failure_counts(evaluation)])
     if judge := evaluation.signature.decisive.get("entscore", {}).get("judge"):
         parts.append(text(f"Judge: {judge}."))
-    return " ".join([*parts, f"entscore comparison key: {evaluation.signature.key}."])
+    return " ".join([*parts, f"entscore comparison key: {evaluation.signature.key or 'none'}."])
 
 
 Rows = Sequence[Sequence[str]]

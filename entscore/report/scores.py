@@ -15,6 +15,8 @@ from entscore.scoring.comparison import Difference
 from entscore.scoring.results import Evaluation, Scores
 from entscore.support.text import count_of
 
+_FAILURES = {"not_bare": "not a bare ending", "refused": "refused", "cut_off": "cut off"}
+
 
 def format_evaluation(evaluation: Evaluation, form: str, decimals: int) -> str:
     if form == "json":
@@ -45,14 +47,26 @@ def footnotes(evaluation: Evaluation) -> list[str]:
         for system in evaluation.systems
         if system.role == "human" and not system.is_tested
     ]
-    for metric in evaluation.metrics:
-        if floor := evaluation.floors.get(metric.name):
-            failing = "; ".join(floor.not_beaten_by) or "none"
-            lines.append(
-                f"{metric.title}: the best control is '{floor.best}'. "
-                f"Not significantly better: {failing}."
-            )
-    return lines + evaluation.partial
+    if lower := [metric.title for metric in evaluation.metrics if metric.direction < 0]:
+        lines.append(f"In per cent of endings, where lower is better: {', '.join(lower)}.")
+    return lines + control_verdicts(evaluation) + failure_counts(evaluation) + evaluation.partial
+
+
+def control_verdicts(evaluation: Evaluation) -> list[str]:
+    return [
+        f"{metric.title}: the best control is '{floor.best}'. "
+        f"Not significantly better: {'; '.join(floor.not_beaten_by) or 'none'}."
+        for metric in evaluation.metrics
+        if (floor := evaluation.floors.get(metric.name))
+    ]
+
+
+def failure_counts(evaluation: Evaluation) -> list[str]:
+    lines = []
+    for system in evaluation.systems:
+        if counts := [f"{n:,} {_FAILURES.get(kind, kind)}" for kind, n in system.failures.items()]:
+            lines.append(f"Among the scored replies of {system.name}: {', '.join(counts)}.")
+    return lines
 
 
 def name_test(evaluation: Evaluation) -> str:
@@ -60,7 +74,7 @@ def name_test(evaluation: Evaluation) -> str:
     if not evaluation.has_runs:
         return single
     are_single = [len(system.runs) == 1 for system in evaluation.systems if system.is_tested]
-    mixed = f", or {single} between single runs" * (are_single[0] and any(are_single[1:]))
+    mixed = f", or {single} between single runs" if are_single[0] and any(are_single[1:]) else ""
     return f"Welch's t over stories and runs{mixed}"
 
 
@@ -84,7 +98,7 @@ def _by_system(
             rows.append(["(difference)", *(" ".join(_show_gap(gap, decimals)) for gap in gaps)])
             rows.append(["(p)", *(show_p(gap.p) for gap in gaps)])
     header = ["System", *(metric.title for metric in evaluation.metrics)]
-    return Table(header, rows, title_of(scores, slice_name))
+    return Table(header, rows, title_of(evaluation, scores, slice_name))
 
 
 def _by_metric(
@@ -98,12 +112,12 @@ def _by_metric(
             rows.append([])
         for index, (system, own) in enumerate(zip(evaluation.systems, scores, strict=True)):
             _, low, high = own.estimates[metric.name]
-            row = ["" if index else metric.title, *[system.name] * (not is_single)]
+            row = ["" if index else metric.title, *([] if is_single else [system.name])]
             row += [show_score(own, metric.name, decimals), show_interval(low, high, decimals)]
             if gap := own.differences.get(metric.name):
                 row += [*_show_gap(gap, decimals), show_p(gap.p)]
             rows.append(row)
-    title = title_of(scores, slice_name)
+    title = title_of(evaluation, scores, slice_name)
     if is_single:
         name = evaluation.systems[0].name
         return Table(["Metric", "Score", "95% interval"], rows, f"{name}: {title}")
@@ -115,8 +129,10 @@ def _show_gap(gap: Difference, decimals: int) -> tuple[str, str]:
     return f"{gap.value:+.{decimals}f}", show_interval(gap.low, gap.high, decimals)
 
 
-def title_of(scores: Sequence[Scores], slice_name: str) -> str:
+def title_of(evaluation: Evaluation, scores: Sequence[Scores], slice_name: str) -> str:
     stories = count_of(scores[0].stories, "story", "stories")
+    if slice_name and evaluation.slice_by:
+        return f"{stories} with {evaluation.slice_by} = {slice_name}"
     return f"{stories} with {slice_name} human edits" if slice_name else stories
 
 
@@ -141,6 +157,8 @@ def _records(
             if is_compared:
                 keys = [f"{name}_{part}" for part in ("diff", "diff_low", "diff_high", "p")]
                 record.update(zip(keys, own.differences.get(name, [None] * 4), strict=False))
+        if not slice_name:
+            record.update({f"replies_{kind}": count for kind, count in system.failures.items()})
         if evaluation.partial:
             record["note"] = " ".join(evaluation.partial)
         records.append({**record, "signature": str(evaluation.signature)})

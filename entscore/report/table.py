@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 import shutil
 import sys
@@ -105,6 +106,8 @@ def _latex_table(table: Table) -> str:
 
 def csv_text(records: Sequence[dict[str, Cell]]) -> str:
     def inert(cell: Cell) -> Cell:
+        if isinstance(cell, float) and math.isnan(cell):
+            return None
         if not isinstance(cell, str):
             return cell
         # Spreadsheets also split at semicolons, so a formula may not follow one either.
@@ -119,7 +122,7 @@ def csv_text(records: Sequence[dict[str, Cell]]) -> str:
 
 
 def show_interval(low: float, high: float, digits: int = 2) -> str:
-    return f"[{low:.{digits}f}, {high:.{digits}f}]"
+    return "" if math.isnan(low) else f"[{low:.{digits}f}, {high:.{digits}f}]"
 
 
 def show_p(p: float) -> str:

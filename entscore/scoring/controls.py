@@ -54,6 +54,8 @@ def control_systems(stories: Sequence[Story]) -> list[System]:
             raise InputError(f"{story.place}: the controls need the counterfactual. Add it.")
     ordered = sorted(stories, key=lambda story: story.original_ending)
     return [
-        System(name, copy.stories, tuple(write(story, ordered) for story in stories))
+        System(
+            name, copy.stories, tuple(write(story, ordered) for story in stories), role="control"
+        )
         for name, (_, write) in CONTROLS.items()
     ]

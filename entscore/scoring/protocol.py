@@ -1,30 +1,26 @@
-"""A whole evaluation: systems in, scores with intervals and tests out."""
+"""The protocol of `eval`: which rows, slices and tests are made of a scorer's statistics."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from itertools import combinations
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from entscore.errors import InputError
 from entscore.metrics.base import Metric
-from entscore.metrics.edit_rate import edit_counts
-from entscore.scoring.baselines import entrants
+from entscore.scoring.baselines import copy_system, human_system
 from entscore.scoring.comparison import Comparison, Resampling
 from entscore.scoring.controls import control_systems
-from entscore.scoring.pairing import canonical_order, check_same_stories
-from entscore.scoring.results import Contender, Evaluation, Floor, Scores
-from entscore.scoring.scorer import Entrant, Measured, Scorer
+from entscore.scoring.measured import Measured, refuse_cut
+from entscore.scoring.pairing import canonical_order, check_same_initials, check_same_stories
+from entscore.scoring.results import Evaluation, Floor, ResultRow, Scores
+from entscore.scoring.scorer import Scorer
 from entscore.scoring.signature import Parts
+from entscore.scoring.slices import choose_slices
 from entscore.stats.arrays import Floats
 from entscore.stats.resampling import FEW_STORIES, resamples_needed
-from entscore.stories import Story, System
+from entscore.stories import Role, Story, System
 from entscore.support.notes import Notes
 from entscore.support.spelling import option
-from entscore.support.text import count_of
-
-# The humans' edit rate, in per cent, below which a story falls into each slice.
-SLICES = {"light (<20%)": 20, "medium (20-40%)": 40, "heavy (40%+)": np.inf}
 
 
 @dataclass(frozen=True)
@@ -32,60 +28,75 @@ class Protocol:
     baselines: bool = False
     leave_one_out: bool = False
     slices: bool = False
-    cleaned: bool = False
+    # How the predictions were read, for the signature: clean, extract and force.
+    input: Mapping[str, str] = field(default_factory=dict)
     resampling: Resampling = field(default_factory=Resampling)
     controls: bool = False
+    # The column that `Story.group` was read from.
+    slice_by: str | None = None
 
 
 def evaluate(
     systems: Sequence[System], scorer: Scorer, protocol: Protocol, notes: Notes
 ) -> Evaluation:
+    if isinstance(protocol.input, bool):
+        protocol = replace(protocol, input={"clean": "yes"} if protocol.input else {})
+    stories, is_forced = systems[0].stories, "force" in protocol.input
     check_same_stories(systems)
-    stories, options = systems[0].stories, protocol.resampling
     totals = dict.fromkeys(system.out_of for system in systems if system.out_of)
     partial = [f"Partial result: {len(stories):,} of {n:,} stories are scored." for n in totals]
     for line in partial:
         notes.add(line)
     names = scorer.computable(stories, notes, insist=True)
-    listed = entrants(
-        systems,
-        notes,
-        baselines=protocol.baselines,
-        controls=control_systems(stories) if protocol.controls else (),
-        leave_one_out=protocol.leave_one_out,
-    )
-    test = _choose_test(listed, protocol)
-    ordered = [stories[index] for index in canonical_order(systems[0])]
-    slices = _slice(ordered) if protocol.slices else {}
+    if "initial" in scorer.needs(names):
+        check_same_initials(systems)
+    listed = [*systems, *_added_systems(stories, protocol, notes)]
+    test, options = _choose_test(listed, protocol), _enough_resamples(listed, protocol, notes)
+    slices = choose_slices(systems, protocol.slices, protocol.slice_by)
     held_out = {"leave_one_out": "yes"} if protocol.leave_one_out else {}
-    signature = scorer.signature(stories, names, _procedure(systems, protocol, test), **held_out)
+    procedure = _procedure(systems, options, test, protocol.input)
+    signature = scorer.signature(stories, names, procedure, **held_out)
     for system in systems:
         if system.used_judge and scorer.uses_judge(names):
             notes.add(f"{system.name} was chosen with a judge, which flatters its EntScore.")
-    contenders = _contenders(scorer.measure(listed, names, notes), protocol)
-    _note_limits(contenders, slices, options, notes)
-    metrics, whole = scorer.records(names), compare_on(contenders, range(len(stories)), options)
+    measured = scorer.measure(listed, names, notes, leave_one_out=protocol.leave_one_out)
+    if not is_forced:
+        refuse_cut(measured)
+    rows = _rows(measured, protocol)
+    metrics, whole = scorer.records(names), compare_on(rows, range(len(stories)), options)
     return Evaluation(
         metrics=metrics,
-        systems=contenders,
-        scores=summarise(whole, contenders, metrics),
+        systems=rows,
+        scores=summarise(whole, rows, metrics),
         slices={
-            name: summarise(compare_on(contenders, part, options), contenders, metrics)
+            name: summarise(compare_on(rows, part, options), rows, metrics)
             for name, part in slices.items()
         },
-        floors=_floors(whole, contenders, metrics) if protocol.controls else {},
+        floors=_floors(whole, rows, metrics) if protocol.controls else {},
         signature=signature,
         test=test,
         warnings=notes.messages,
         columns=notes.columns,
         partial=partial,
+        slice_by=protocol.slice_by,
     )
 
 
-def _choose_test(listed: Sequence[Entrant], protocol: Protocol) -> str:
+def _added_systems(stories: Sequence[Story], protocol: Protocol, notes: Notes) -> list[System]:
+    added = [copy_system(stories)] if protocol.baselines or protocol.controls else []
+    if protocol.controls:
+        added += control_systems(stories)
+    if protocol.baselines and min(len(story.references) for story in stories) < 2:
+        notes.add("Left out the human endings: that row needs two references or more a story.")
+    elif protocol.baselines:
+        added.append(human_system(stories))
+    return added
+
+
+def _choose_test(listed: Sequence[System], protocol: Protocol) -> str:
     """The paired test's name, or nothing where there is one system."""
-    chosen, count = protocol.resampling.test, len({(e.system.name, e.role) for e in listed})
-    if listed[0].system.own_scores and (protocol.baselines or protocol.controls):
+    chosen, count = protocol.resampling.test, len({(one.name, one.role) for one in listed})
+    if listed[0].own_scores and (protocol.baselines or protocol.controls):
         raise InputError(
             f"The baselines and controls have no values for {option('scores')}. "
             f"Score them in a run of their own, or give {option('metrics')} a function."
@@ -102,68 +113,59 @@ def _choose_test(listed: Sequence[Entrant], protocol: Protocol) -> str:
         )
     if count == 1:
         return ""
-    return "randomisation" if len(listed[0].system.stories) < FEW_STORIES else chosen
+    return "randomisation" if len(listed[0].stories) < FEW_STORIES else chosen
 
 
-def _procedure(systems: Sequence[System], protocol: Protocol, test: str) -> Parts:
-    options = protocol.resampling
+def _enough_resamples(listed: Sequence[System], protocol: Protocol, notes: Notes) -> Resampling:
+    """With too few, no difference could be significant after Holm's correction."""
+    roles = [role for _, role in {(system.name, system.role) for system in listed}]
+    against_first = sum(_is_tested(role, protocol) for role in roles) - 1
+    comparisons = max(against_first, roles.count("system") if protocol.controls else 0)
+    needed = resamples_needed(comparisons)
+    if protocol.resampling.resamples >= needed:
+        return protocol.resampling
+    notes.add(f"Took {needed:,} resamples, which {comparisons:,} comparisons need.")
+    return replace(protocol.resampling, resamples=needed)
+
+
+def _procedure(
+    systems: Sequence[System], options: Resampling, test: str, read: Mapping[str, str]
+) -> Parts:
     parts = {"intervals": {"resamples": str(options.resamples), "seed": str(options.seed)}}
     if test:
         parts["test"] = {"paired": test, "correction": "holm"}
     if len({system.name for system in systems}) < len(systems):
         parts["runs"] = {"value": "mean", "test": "welch"}
-    if protocol.cleaned:
-        parts["input"] = {"clean": "yes"}
+    if read:
+        parts["input"] = dict(read)
     return parts
 
 
-def _contenders(measured: Sequence[Measured], protocol: Protocol) -> list[Contender]:
-    runs: dict[tuple[str, str], list[Measured]] = {}
+def _is_tested(role: Role, protocol: Protocol) -> bool:
+    """Testing the controls too would weaken every other test, through Holm's correction."""
+    tested = {"system": True, "copy": protocol.baselines, "human": protocol.leave_one_out}
+    return tested.get(role, False)
+
+
+def _rows(measured: Sequence[Measured], protocol: Protocol) -> list[ResultRow]:
+    runs: dict[tuple[str, Role], list[Measured]] = {}
     for run in measured:
-        runs.setdefault((run.system.name, run.role), []).append(run)
-    # Testing the controls too would weaken every other test, through Holm's correction.
-    is_tested = {"system": True, "copy": protocol.baselines, "human": protocol.leave_one_out}
-    return [Contender(own, is_tested.get(role, False)) for (_, role), own in runs.items()]
+        runs.setdefault((run.system.name, run.system.role), []).append(run)
+    return [ResultRow(own, _is_tested(role, protocol)) for (_, role), own in runs.items()]
 
 
-def _note_limits(
-    contenders: Sequence[Contender], slices: dict[str, list[int]], options: Resampling, notes: Notes
-) -> None:
-    for contender in contenders:
-        endings = [sorted(run.system.predictions) for run in contender.runs]
-        if any(first == second for first, second in combinations(endings, 2)):
-            notes.add(
-                f"{contender.name}: two runs have the same endings. Check the files and seeds."
-            )
-    tested = sum(contender.is_tested for contender in contenders[1:])
-    if options.resamples < (needed := resamples_needed(tested)):
-        notes.add(
-            f"After the correction for {tested:,} comparisons, no difference can be significant "
-            f"at {options.resamples:,} resamples. Set {option('resamples')} to {needed:,} or more."
-        )
-    count = len(contenders[0].runs[0].system.stories)
-    small = [name for name, part in slices.items() if len(part) < FEW_STORIES]
-    if count < FEW_STORIES:
-        stories = count_of(count, "story", "stories")
-        notes.add(f"With only {stories}, intervals are too narrow: they need {FEW_STORIES}.")
-    elif small:
-        notes.add(f"Under {FEW_STORIES} stories, intervals are too narrow: {', '.join(small)}.")
-
-
-def compare_on(
-    contenders: Sequence[Contender], part: Sequence[int], options: Resampling
-) -> Comparison:
+def compare_on(rows: Sequence[ResultRow], part: Sequence[int], options: Resampling) -> Comparison:
     """A comparison on the stories at some places of the canonical order."""
 
     def aligned(run: Measured) -> dict[str, Floats]:
-        rows = np.array(canonical_order(run.system))[list(part)]
-        return {name: table[rows] for name, table in run.statistics.items()}
+        places = np.array(canonical_order(run.system))[list(part)]
+        return {name: table[places] for name, table in run.statistics.items()}
 
-    return Comparison([list(map(aligned, contender.runs)) for contender in contenders], options)
+    return Comparison([list(map(aligned, row.runs)) for row in rows], options)
 
 
 def summarise(
-    comparison: Comparison, contenders: Sequence[Contender], metrics: Sequence[Metric]
+    comparison: Comparison, rows: Sequence[ResultRow], metrics: Sequence[Metric]
 ) -> list[Scores]:
     scores = [
         Scores(
@@ -172,12 +174,12 @@ def summarise(
             {
                 metric.name: float(comparison.run_scores(index, metric).std(ddof=1))
                 for metric in metrics
-                if len(contender.runs) > 1
+                if len(row.runs) > 1
             },
         )
-        for index, contender in enumerate(contenders)
+        for index, row in enumerate(rows)
     ]
-    tested = [index for index, contender in enumerate(contenders) if index and contender.is_tested]
+    tested = [index for index, row in enumerate(rows) if index and row.is_tested]
     for metric in metrics:
         for index, gap in zip(tested, comparison.differences(0, tested, metric), strict=True):
             scores[index].differences[metric.name] = gap
@@ -185,27 +187,15 @@ def summarise(
 
 
 def _floors(
-    comparison: Comparison, contenders: Sequence[Contender], metrics: Sequence[Metric]
+    comparison: Comparison, rows: Sequence[ResultRow], metrics: Sequence[Metric]
 ) -> dict[str, Floor]:
-    controls = [i for i, one in enumerate(contenders) if one.role in ("copy", "control")]
-    systems = [i for i, one in enumerate(contenders) if one.role == "system"]
+    controls = [i for i, one in enumerate(rows) if one.role in ("copy", "control")]
+    systems = [i for i, one in enumerate(rows) if one.role == "system"]
 
     def floor(metric: Metric) -> Floor:
-        best = max(controls, key=lambda index: comparison.run_scores(index, metric)[0])
+        best = max(controls, key=lambda i: metric.direction * comparison.run_scores(i, metric)[0])
         better = comparison.better_than(best, systems, metric)
-        failing = [contenders[index].name for index in systems if index not in better]
-        return Floor(contenders[best].name, failing)
+        failing = [rows[index].name for index in systems if index not in better]
+        return Floor(rows[best].name, failing)
 
-    return {metric.name: floor(metric) for metric in metrics if metric.higher_is_better}
-
-
-def _slice(stories: Sequence[Story]) -> dict[str, list[int]]:
-    slices: dict[str, list[int]] = {name: [] for name in SLICES}
-    for index, story in enumerate(stories):
-        if not (story.references and story.original_ending):
-            asked = option("slices", True)
-            raise InputError(f"{story.place}: {asked} needs references and the original ending.")
-        edits, words = np.sum([edit_counts(story, human) for human in story.references], axis=0)
-        name = next(name for name, bound in SLICES.items() if 100 * edits / max(words, 1) < bound)
-        slices[name].append(index)
-    return {name: part for name, part in slices.items() if part}
+    return {metric.name: floor(metric) for metric in metrics if metric.direction}

@@ -1,63 +1,52 @@
 """Systems to per-story statistics, for whichever metrics their stories allow."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
 from itertools import chain
-from typing import Literal, NamedTuple
 
 import numpy as np
 
 from entscore.errors import InputError
-from entscore.metrics import Choice, check_names, choose_metrics, measures_of, refuse_unused
-from entscore.metrics.base import Measure, Measurer, Metric
+from entscore.judge.loading import load_judge
+from entscore.judge.verdict import Judge
+from entscore.metrics import (
+    Choice,
+    check_names,
+    choose_metrics,
+    listed,
+    measures_of,
+    named_metrics,
+    refuse_unused,
+)
+from entscore.metrics.base import Measure, Measurement, Measurer, Metric
 from entscore.metrics.own import column_metric
-from entscore.scoring.signature import Parts, Signature, describe_stories
+from entscore.scoring.folds import cases_by_story
+from entscore.scoring.measured import Measured
+from entscore.scoring.shared_judge import SharedJudge
+from entscore.scoring.signature import Parts, Signature, comparison_key, describe_stories
 from entscore.settings import Settings
-from entscore.stats.arrays import Floats, Labels
-from entscore.stories import Case, Story, System
+from entscore.stats.arrays import Floats, Integers
+from entscore.stories import Case, Role, Story, System
 from entscore.support.notes import Notes
 from entscore.support.spelling import option
-from entscore.support.text import count_of, is_blank
+from entscore.support.text import count_of, is_blank, plain_quotes
 from entscore.support.workers import Workers
 
-Role = Literal["system", "control", "copy", "human"]
 _FIELD_NAMES = {
     "references": "usable reference",
     "context": "context (premise and counterfactual)",
+    "initial": "initial sentence",
     "original_ending": "original ending",
 }
+__all__ = ["Entrant", "Measured", "Role", "Scorer"]
 
 
-class Entrant(NamedTuple):
-    """A system as it is measured: for each story, the cases whose statistics are averaged."""
-
-    system: System
-    folds: Sequence[Sequence[Case]]
-    role: Role = "system"
-
-    @classmethod
-    def of(cls, system: System, role: Role = "system") -> "Entrant":
-        samples = system.samples or [(prediction,) for prediction in system.predictions]
-        folds = []
-        for index, (story, texts) in enumerate(zip(system.stories, samples, strict=True)):
-            own = tuple((column, values[index]) for column, values in system.own_scores.items())
-            folds.append([Case(story, text, own) for text in texts])
-        return cls(system, folds, role)
-
-
-@dataclass(frozen=True)
-class Measured:
-    """Tables of statistics, and scores by metric: a row for each of the system's stories."""
-
-    system: System
-    statistics: dict[str, Floats]
-    story_scores: dict[str, Floats]
-    was_cut: Labels
-    role: Role = "system"
-
-    def score(self, metric: Metric) -> float:
-        return float(metric.score(metric.rows(self.statistics).sum(0, keepdims=True))[0])
+class Entrant:
+    @staticmethod
+    def of(system: System) -> System:
+        return system
 
 
 class Scorer:
@@ -71,15 +60,27 @@ class Scorer:
         columns: Sequence[str] = (),
     ) -> None:
         """`columns` are those of scores that come with the predictions."""
-        chosen = [*choose_metrics(metrics), *map(column_metric, columns)]
+        wanted = listed(metrics)
+        chosen = [*choose_metrics(wanted), *map(column_metric, columns)]
         check_names(chosen)
         self.metrics = {metric.name: metric for metric in chosen}
         self.titles = {metric.name: metric.title for metric in chosen}
-        self._were_named, self._settings = metrics is not None, settings
-        self._workers = workers or Workers()
-        placed = replace(settings, device=self._workers.device or settings.device)
-        self._built = {measure: measure.build(placed) for measure in measures_of(chosen)}
-        refuse_unused(settings, self._built.values())
+        self._named, self._columns = named_metrics(wanted), columns
+        self._settings, self._workers = settings, workers or Workers()
+        self._placed = replace(settings, device=self._workers.device or settings.device)
+        self._built = {
+            m: m.measurer(self._judge if m.is_judged else self._placed, *m.arguments)
+            for m in measures_of(chosen)
+        }
+        refuse_unused(settings, self._options(self.metrics))
+
+    @cached_property
+    def _judge(self) -> SharedJudge:
+        return SharedJudge(load_judge(self._placed))
+
+    @property
+    def judge(self) -> Judge:
+        return self._judge.inner
 
     def records(self, metrics: Iterable[str]) -> list[Metric]:
         return [self.metrics[name] for name in metrics]
@@ -88,46 +89,66 @@ class Scorer:
         return {measure: self._built[measure] for measure in measures_of(self.records(metrics))}
 
     def uses_judge(self, metrics: Iterable[str]) -> bool:
-        return any("judge" in measurer.options for measurer in self.measurers(metrics).values())
+        return any(measure.is_judged for measure in self.measurers(metrics))
 
-    def needs(self, metrics: Iterable[str]) -> set[str]:
-        return {field for metric in self.records(metrics) for field in metric.needs}
+    def needs(self, metrics: Collection[str]) -> set[str]:
+        """The fields of Story that these metrics read, or their judge."""
+        own = {field for metric in self.records(metrics) for field in metric.needs}
+        return own | {*self.judge.needs} if self.uses_judge(metrics) else own
 
     def computable(self, stories: Sequence[Story], notes: Notes, *, insist: bool) -> list[str]:
-        """The metrics that the stories allow. With `insist`, a named one may not be left out."""
+        """The metrics that the stories and the judge allow.
+
+        With `insist`, a named one may not be left out. A named rate of faults never may.
+        """
         metrics = list(self.metrics)
         for field, words in _FIELD_NAMES.items():
-            needing = [name for name in metrics if field in self.metrics[name].needs]
-            lacking = [story for story in stories if not getattr(story, field)]
-            if not (needing and lacking):
+            needing = [name for name in metrics if field in self.needs([name])]
+            lacking = [story for story in stories if not getattr(story, field)] if needing else []
+            if not lacking:
                 continue
+            faults = {name for name in needing if self.metrics[name].reads_sentences}
             # Where some stories have it, the rest have lost it. Only the edit metrics are optional.
             is_patchy = len(lacking) < len(stories) and field != "original_ending"
-            if is_patchy or (insist and self._were_named):
+            if is_patchy or self._named & (set(needing) if insist else faults):
                 raise InputError(
                     f"{lacking[0].place}: this story has no {words} ({len(lacking):,} of "
                     f"{len(stories):,} have none). Add it, or leave {', '.join(needing)} out of "
                     f"{option('metrics')}."
                 )
-            notes.add(
-                f"Left out {', '.join(needing)}: no {words} for {len(lacking):,} of "
-                f"{count_of(len(stories), 'story', 'stories')}."
-            )
+            if others := [name for name in needing if name not in faults]:
+                notes.add(
+                    f"Left out {', '.join(others)}: no {words} for {len(lacking):,} of "
+                    f"{count_of(len(stories), 'story', 'stories')}."
+                )
             metrics = [name for name in metrics if name not in needing]
+        beyond = self._beyond_the_judge(self.records(metrics), self._named)
+        metrics = [name for name in metrics if name not in beyond]
         if insist:
-            refuse_unused(self._settings, self.measurers(metrics).values())
-        if "references" in self.needs(metrics):
-            _note_uneven(stories, notes)
-        bare = [story for story in stories if not story.premise]
-        if "context" in self.needs(metrics) and 0 < len(bare) < len(stories):
-            notes.add(f"{bare[0].place}: no premise, in {len(bare):,} of {len(stories):,} stories.")
+            refuse_unused(self._settings, self._options(metrics))
+        _note_uneven(stories, self.needs(metrics), notes)
         return metrics
 
     def signature(
         self, stories: Sequence[Story], metrics: Sequence[str], other: Parts, **protocol: str
     ) -> Signature:
-        data = {**describe_stories(stories, self.needs(metrics)), **protocol}
-        return Signature({"data": data, **self.describe(metrics)}, other)
+        """`protocol` says how the references were used."""
+        needs = {name: frozenset(self.needs([name])) for name in metrics}
+        whole = frozenset(self.needs(metrics))
+        data = {fields: describe_stories(stories, fields) for fields in {whole, *needs.values()}}
+
+        def own_key(name: str) -> str | None:
+            # A metric that reads no part of a story is still tied to the stories.
+            fields = needs[name]
+            read = data[fields] if fields else describe_stories(stories, {"context", "references"})
+            used = protocol if "references" in fields else {}
+            return comparison_key({"data": {**read, **used}, **self.describe([name])})
+
+        # Nothing is known of how a column's scores were made.
+        keys = {name: None if name in self._columns else own_key(name) for name in metrics}
+        return Signature(
+            {"data": {**data[whole], **protocol}, **self.describe(metrics)}, other, keys
+        )
 
     def describe(self, metrics: Sequence[str]) -> Parts:
         measurers = self.measurers(metrics).items()
@@ -136,31 +157,44 @@ class Scorer:
 
     def measure(
         self,
-        entrants: Sequence[Entrant],
+        systems: Sequence[System],
         metrics: Sequence[str],
         notes: Notes,
         known: Mapping[str, Floats] | None = None,
+        *,
+        leave_one_out: bool = False,
     ) -> list[Measured]:
         """Measure all systems at once, so that what they share is computed once.
 
-        `known` holds the tables that need no measuring, of one entrant with one case a story.
+        `known` holds the tables that need no measuring, of one system with one case a story.
         """
-        folds = [[list(map(_blanked, story)) for story in entrant.folds] for entrant in entrants]
-        cases = list({case: None for system in folds for story in system for case in story})
+        folds = [cases_by_story(system, leave_one_out) for system in systems]
+        cases = [case for stories in folds for story in stories for case in story]
         records = self.records(metrics)
-        rows, was_cut = self.statistics(cases, entrants[0].system.stories, records, notes, known)
+        rows, found = self.statistics(cases, systems[0].stories, records, notes, known)
         scores = {metric.name: metric.score_each(rows) for metric in records}
-        row_of = {case: index for index, case in enumerate(cases)}
-        measured = []
-        for entrant, stories in zip(entrants, folds, strict=True):
-            groups = [[row_of[case] for case in story] for story in stories]
+        was_cut = np.array([[one.was_cut for one in table] for table in found.values()], bool)
+        was_cut = was_cut.reshape(-1, len(cases)).any(0)
+        judged = [found[m] for m in found if m.is_judged and self.judge.reads_sentences]
+        measured, start = [], 0
+        for system, stories in zip(systems, folds, strict=True):
+            bounds = start + np.cumsum([0, *map(len, stories)])
+            firsts, start = bounds[:-1], bounds[-1]
+            verdicts = [v for table in judged for i in firsts if (v := table[i].verdict)]
+            needless = {
+                story: places
+                for table in judged
+                for story, i in enumerate(firsts)
+                if (places := table[i].needless)
+            }
             measured.append(
                 Measured(
-                    entrant.system,
-                    {name: _means(values, groups) for name, values in rows.items()},
-                    {name: _means(values, groups) for name, values in scores.items()},
-                    _means(was_cut.astype(float), groups) > 0,
-                    entrant.role,
+                    system,
+                    {name: _means(values, bounds) for name, values in rows.items()},
+                    {name: _means(values, bounds) for name, values in scores.items()},
+                    _means(was_cut.astype(float), bounds) > 0,
+                    verdicts or None,
+                    needless,
                 )
             )
             _note_empty_and_cut(measured[-1], notes)
@@ -173,56 +207,83 @@ class Scorer:
         metrics: Sequence[Metric],
         notes: Notes,
         known: Mapping[str, Floats] | None = None,
-    ) -> tuple[dict[str, Floats], Labels]:
-        """Each table's row for each case, and whether a model had to cut the case's text."""
-        rows, was_cut = dict(known or {}), np.zeros(len(cases), bool)
-        measurers = {m: self._built[m] for m in measures_of(metrics) if m.name not in rows}
-        self._check_device(measurers.values())
+    ) -> tuple[dict[str, Floats], dict[Measure, list[Measurement]]]:
+        """Each table's row for each case, and the measurements that they were made from."""
+        rows, found = dict(known or {}), {}
+        measures = [measure for measure in measures_of(metrics) if measure.name not in rows]
+        self._beyond_the_judge(metrics, {metric.name for metric in metrics})
+        self._check_device(measures)
         own = self._workers.share(cases)
-        for measure, measurer in measurers.items():
-            needs = {field for m in metrics if measure in m.measures for field in m.needs}
-            shown = [case._replace(story=case.story.with_only(needs)) for case in own]
-            distinct = list(dict.fromkeys(shown))
-            found = dict(zip(distinct, measurer.measure(distinct, corpus, notes), strict=True))
-            results = self._workers.gather([found[case] for case in shown])
-            rows[measure.name] = np.array([result.statistics for result in results], float)
-            was_cut |= np.array([result.was_cut for result in results])
+        try:
+            for measure in measures:
+                needs = {field for m in metrics if measure in m.measures for field in m.needs}
+                needs.update(self.judge.needs if measure.is_judged else ())
+                distinct, places = _distinct(own, needs)
+                results = self._built[measure].measure(distinct, corpus, notes)
+                found[measure] = self._workers.gather([results[place] for place in places])
+                rows[measure.name] = np.array([one.statistics for one in found[measure]], float)
+        finally:
+            if any(measure.is_judged for measure in measures):
+                self._judge.forget()
         for metric in metrics:
             if metric.join:
                 rows[metric.name] = metric.join(np.hstack([rows[m.name] for m in metric.measures]))
-        return rows, was_cut
+        return rows, found
 
-    def _check_device(self, measurers: Iterable[Measurer]) -> None:
+    def _beyond_the_judge(self, metrics: Iterable[Metric], required: set[str]) -> list[str]:
+        """The metrics that need sentence verdicts, if the judge gives none."""
+        beyond = [m.name for m in metrics if m.reads_sentences and not self.judge.reads_sentences]
+        if refused := [name for name in beyond if name in required]:
+            raise InputError(
+                f"The judge '{self.judge.describe()['judge']}' gives no verdict on each sentence, "
+                f"which {', '.join(refused)} needs. Choose a judge that does, such as reader, "
+                f"with {option('judge')}."
+            )
+        return beyond
+
+    def _options(self, metrics: Iterable[str]) -> set[str]:
+        return {name for built in self.measurers(metrics).values() for name in built.options}
+
+    def _check_device(self, measures: Iterable[Measure]) -> None:
         """A device that is not there is refused even when the cache holds every score."""
-        is_neural = any("device" in measurer.options for measurer in measurers)
+        is_neural = any("device" in self._built[measure].options for measure in measures)
         if is_neural and self._settings.device not in (None, "auto", "cpu"):
             from entscore.models.loading import choose_device
 
             choose_device(self._settings.device)
 
 
-def _blanked(case: Case) -> Case:
-    return case._replace(prediction="") if is_blank(case.prediction) else case
+def _distinct(cases: Sequence[Case], needs: set[str]) -> tuple[list[Case], list[int]]:
+    """Each case once, with only the fields in `needs`, and where each of `cases` is among them."""
+    stories = {id(case.story): case.story for case in cases}
+    shown = {key: story.with_only(needs) for key, story in stories.items()}
+    seen: dict[Case, int] = {}
+    places = [
+        seen.setdefault(Case(shown[id(story)], plain_quotes(prediction), own), len(seen))
+        for story, prediction, own in cases
+    ]
+    return list(seen), places
 
 
-def _means(values: Floats, groups: list[list[int]]) -> Floats:
-    sizes = np.array([len(group) for group in groups])
-    sums = np.add.reduceat(values[np.concatenate(groups)], sizes.cumsum() - sizes)
-    return (sums.T / sizes).T
+def _means(values: Floats, bounds: Integers) -> Floats:
+    """The mean of the rows from each bound to the next."""
+    return (np.add.reduceat(values[: bounds[-1]], bounds[:-1]).T / np.diff(bounds)).T
 
 
-def _note_uneven(stories: Sequence[Story], notes: Notes) -> None:
+def _note_uneven(stories: Sequence[Story], needs: set[str], notes: Notes) -> None:
     counts = Counter(len(story.references) for story in stories)
-    if len(counts) > 1:
+    if "references" in needs and len(counts) > 1:
         spread = ", ".join(f"{many:,} with {count}" for count, many in counts.most_common())
         notes.add(f"Stories have uneven numbers of references ({spread}). More raise BLEU.")
+    bare = [story for story in stories if not story.premise]
+    if "context" in needs and 0 < len(bare) < len(stories):
+        notes.add(f"{bare[0].place}: no premise, in {len(bare):,} of {len(stories):,} stories.")
 
 
 def _note_empty_and_cut(measured: Measured, notes: Notes) -> None:
     system = measured.system
-    if empty := sum(
-        map(is_blank, chain(*system.samples) if system.samples else system.predictions)
-    ):
+    endings = chain(*system.samples) if system.samples else system.predictions
+    if empty := sum(map(is_blank, endings)):
         predictions = count_of(empty, "empty prediction")
         notes.add(f"{system.name}: {predictions} kept in the mean, scored 0 by most metrics.")
     if cut := int(measured.was_cut.sum()):

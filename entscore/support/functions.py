@@ -1,17 +1,15 @@
 """A user's function: finding it, naming it, and telling one version from another."""
 
-import inspect
 import os
 import pkgutil
 import re
 import sys
 from collections.abc import Callable
-from functools import partial
-from types import CodeType
+from functools import partial, update_wrapper
 from typing import Any
 
 from entscore.errors import InputError
-from entscore.support.hashing import SHORT, digest
+from entscore.support.text import quoted
 
 Function = Callable[..., Any]
 
@@ -32,7 +30,7 @@ def import_function(name: str) -> Function:
     if not callable(function):
         raise InputError(f"{name} is a {type(function).__name__}, and not a function.")
     if getattr(function, "__name__", "<lambda>") == "<lambda>":
-        function = partial(function)
+        function = update_wrapper(partial(function), function, assigned=())
         function.__name__ = name.rpartition(":")[2]  # type: ignore[attr-defined]
     return function
 
@@ -43,41 +41,19 @@ def name_of(function: Function) -> str:
     return str(getattr(function, "__name__", type(function).__name__)).strip("<>")
 
 
-def source_hash(function: Function) -> str:
-    """Of its source, and of the plain values that it is configured with."""
-    return digest(_definition(function))[:SHORT]
+def version_of(function: Function) -> str | None:
+    """What its `version` attribute declares. Nothing else can tell what a function computes."""
+    version = getattr(function, "version", None)
+    if not isinstance(version, str | int | float | None):
+        raise InputError(
+            f"{name_of(function)}.version must be a string or a number, not {quoted(version)}."
+        )
+    return None if version in (None, "") else str(version)
 
 
-def _definition(function: Function) -> list[object]:
+def origin_of(function: Function) -> str:
+    """Where it was defined, which tells functions of one name apart."""
     if isinstance(function, partial):
-        given = {str(place): value for place, value in enumerate(function.args)}
-        return [_definition(function.func), _constants(given | function.keywords)]
-    function = inspect.unwrap(function)
-    if not inspect.isroutine(function):
-        return _definition(function.__call__)
-    code = getattr(function, "__code__", None)
-    if code is None:
-        return [name_of(function)]
-    outer = inspect.getclosurevars(function)
-    attributes = getattr(getattr(function, "__self__", None), "__dict__", {})
-    enclosed = _constants({**outer.globals, **outer.nonlocals, **attributes})
-    try:
-        return [inspect.getsource(function), enclosed]
-    except OSError:  # Typed at a prompt, it has no file.
-        return [_compiled(code), enclosed]
-
-
-def _constants(values: dict[str, Any]) -> list[str]:
-    return sorted(f"{name}={value!r}" for name, value in values.items() if _is_plain(value))
-
-
-def _is_plain(value: object) -> bool:
-    """Not a dict or a set, which is as likely to be a cache that fills as the function runs."""
-    if isinstance(value, list | tuple):
-        return all(map(_is_plain, value))
-    return isinstance(value, str | bytes | int | float | None)
-
-
-def _compiled(code: CodeType) -> list[object]:
-    constants = [_compiled(c) if isinstance(c, CodeType) else repr(c) for c in code.co_consts]
-    return [code.co_code.hex(), code.co_names, constants]
+        return origin_of(function.func)
+    defined = function if hasattr(function, "__qualname__") else type(function)
+    return f"{getattr(defined, '__module__', '')}:{defined.__qualname__}"

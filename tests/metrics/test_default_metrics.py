@@ -10,25 +10,31 @@ from sacrebleu.tokenizers.tokenizer_13a import Tokenizer13a
 
 import entscore
 from entscore.metrics import bertscore_tables
-from entscore.metrics.bleu import bleu_counts
+from entscore.metrics.bleu import bleu_counts, corpus_bleu, sentence_bleu
 from entscore.metrics.words import words
 from entscore.models.encoder import Encoder
 from entscore.models.source import ModelSource
-from entscore.stories import Story
+from entscore.stories import Case, Story
+
+TEXTS = st.lists(st.sampled_from("ab"), max_size=9).map(" ".join)
 
 
 @settings(derandomize=True, deadline=None, database=None, max_examples=500)
 @given(st.lists(st.sampled_from([*"a1 .,-'&;", "&amp;", "<skipped>"]), max_size=12).map("".join))
 def test_words_are_sacrebleus_tokens(text):
-    assert words(text) == Tokenizer13a()(text).split()
+    assert list(words(text)) == Tokenizer13a()(text).split()
 
 
-@settings(derandomize=True, deadline=None, database=None, max_examples=300)
-@given(st.text("ab ", max_size=24), st.lists(st.text("ab ", max_size=24), min_size=1, max_size=3))
-def test_bleus_counts_are_sacrebleus(prediction, references):
-    own = bleu_counts(Story(references=references), prediction)
-    theirs = sacrebleu.sentence_bleu(prediction, references)
-    assert own == [*theirs.counts, *theirs.totals, theirs.sys_len, theirs.ref_len]
+@settings(derandomize=True, deadline=None, database=None, max_examples=150)
+@given(st.lists(st.tuples(TEXTS, st.lists(TEXTS, min_size=1, max_size=3)), min_size=1, max_size=3))
+def test_bleus_counts_and_scores_are_sacrebleus(pairs):
+    own = bleu_counts([Case(Story(references=tuple(refs)), text) for text, refs in pairs])
+    for row, (text, references) in zip(own, pairs, strict=True):
+        theirs = sacrebleu.sentence_bleu(text, references)
+        assert row.tolist() == [*theirs.counts, *theirs.totals, theirs.sys_len, theirs.ref_len]
+        assert sentence_bleu(row[None]) == pytest.approx(theirs.score)
+        whole = sacrebleu.corpus_bleu([text], [[reference] for reference in references])
+        assert corpus_bleu(row[None]) == pytest.approx(whole.score)
 
 
 def test_bleu_is_sacrebleus_with_uneven_references(rows):

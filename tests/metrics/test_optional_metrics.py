@@ -139,3 +139,10 @@ def test_controls(rows, save, cli):
     assert result["systems"][1]["differences"] == alone["systems"][1]["differences"]
     backwards = cli("eval", save(rows[::-1]), *flags, "--baselines", "--format", "json").json
     assert [values(backwards, index) for index in range(1, 7)] == list(scores.values())[2:]
+
+
+def test_rouge_l_counts_words_of_other_alphabets():
+    result = entscore.load("rouge_l").compute(
+        predictions=["Кошка спала дома."], references=[["кошка спала долго"]]
+    )
+    assert result["rouge_l"] == pytest.approx(200 / 3)

@@ -4,7 +4,6 @@ import json
 import math
 import re
 import sys
-from functools import partial
 from statistics import fmean
 
 import numpy as np
@@ -99,31 +98,60 @@ def test_a_function_in_correlate_and_mbr(rows):
     assert entscore.mbr([["a", "abcdefghi", "abc"]], utility=closeness) == ["abc"]
 
 
-def test_the_key_follows_the_source_and_its_constants():
-    def key(metric):
-        return entscore.load(metric).compute(predictions=["A b."])["signature"].split("|")[1]
+class Counting:
+    """A function with settings in an object, and a record of what it was asked."""
 
-    def scaled(factor):
-        return lambda predictions: [factor] * len(predictions)
+    def __init__(self, version=None, value=0.5):
+        self.version, self.value, self.asked = version, value, []
 
-    def given(predictions, factor):
-        return [factor] * len(predictions)
+    def __call__(self, predictions, initials, original_endings):
+        self.asked += zip(predictions, initials, original_endings, strict=True)
+        return [self.value] * len(predictions)
 
-    class Model:
-        def __init__(self, words):
-            self.words = words
 
-        def __call__(self, predictions):
-            return [len(self.words)] * len(predictions)
+@pytest.fixture(params=["metric", "judge"])
+def run(request, rows):
+    def compare(function, stories=rows, **options):
+        if request.param == "metric":
+            return entscore.compare({"a": stories}, metrics=["bleu", function], **options)
+        return entscore.compare({"a": stories}, metrics="bleu,entscore", judge=function, **options)
 
-    assert key(Model(["a"])) != key(Model(["b"])) == key(Model(["b"]))
-    assert key(eval("lambda predictions: [K]", {"K": 1})) != key(
-        eval("lambda predictions: [K]", {"K": 2})
+    return compare
+
+
+def test_a_function_without_a_version_has_no_key_and_no_cache(run):
+    first, second = run(Counting(value=0.2)), run(Counting(value=0.8))
+    assert values(first) != values(second)
+    assert first["comparison_key"] is None
+    assert [key is None for key in first["keys"].values()] == [False, True]
+    assert "|key:none|" in first["signature"]
+
+
+def test_a_version_is_a_functions_key_and_its_cache(run):
+    first, again, newer, uncached = Counting("1"), Counting("1"), Counting("2|b"), Counting("1")
+    results = [run(first), run(again), run(newer), run(uncached, cache=False)]
+    assert [len(one.asked) for one in (first, again, newer, uncached)] == [12, 0, 12, 12]
+    assert values(results[0]) == values(results[1])
+    keys = [result["comparison_key"] for result in results]
+    assert keys[0] == keys[1] != keys[2]
+    assert "version=2_b," in results[2]["signature"]
+
+
+@pytest.mark.parametrize("field", ["initial", "original_ending"])
+def test_what_a_function_is_shown_is_in_its_key_and_its_cache(field, run, rows):
+    function = Counting(1)
+    before = run(function)["comparison_key"]
+    assert function.asked[0] == tuple(
+        rows[0][f] for f in ("prediction", "initial", "original_ending")
     )
-    typed = [eval(f"lambda predictions: [{number}]") for number in (1, 2, 2)]
-    assert key(typed[0]) != key(typed[1]) == key(typed[2])
-    assert key(scaled(1)) != key(scaled(2)) == key(scaled(2))
-    assert key(partial(given, factor=1)) != key(partial(given, factor=2))
+    changed = [{**rows[0], field: f"{rows[0][field]} So it went."}, *rows[1:]]
+    assert run(function, changed)["comparison_key"] != before
+    assert len(function.asked) == 13
+
+
+def test_functions_of_one_name_and_version_do_not_share_a_cache(run):
+    twin = type("Counting", (Counting,), {"__module__": "elsewhere"})
+    assert values(run(Counting("1", 0.2))) != values(run(twin("1", 0.8)))
 
 
 def test_functions_on_the_command_line(module, rows, data, cli, tmp_path):
@@ -134,7 +162,9 @@ def test_functions_on_the_command_line(module, rows, data, cli, tmp_path):
         100 * fmean(fit(lists["contexts"], lists["predictions"]))
     )
     assert scores["hmean"] == pytest.approx(2 / (1 / scores["bleu"] + 1 / scores["entscore"]))
-    assert re.search(r"entscore:judge=fit,hash=\w{12}\|length:source=\w{12}", result["signature"])
+    assert re.search(
+        r"entscore:judge=fit,unversioned=yes\|length:unversioned=yes", result["signature"]
+    )
     assert f"{scores['length']:.3f}" in (tmp_path / "r.html").read_text()
     audit = cli("audit", "--judge", "mine:fit", "--data", data, "--format", "json").json
     # This judge favours short endings, and the audit shows it.
