@@ -1,6 +1,7 @@
 """No tensor is left on the CPU when the model is on another device."""
 
 import shutil
+from types import SimpleNamespace
 
 import accelerate
 import pytest
@@ -54,6 +55,9 @@ def test_every_neural_metric(family, rows, models, bart, tiny, tmp_path, request
 @pytest.fixture(params=["zero-shot", "educat", "delorean", "chat"])
 def generate(request, cli, data, generators, judge, tiny_delorean, tmp_path, monkeypatch):
     monkeypatch.setattr("entscore.systems.sampling.MAX_NEW_TOKENS", 6)
+    # On MPS, transformers would ask the device for events.
+    deferred = SimpleNamespace(is_supported=lambda *_, **__: False)
+    monkeypatch.setattr("transformers.generation.utils.DeferredStopCheck", deferred, raising=False)
     lm = shutil.copytree(generators[0], tmp_path / "lm")
     (lm / "chat_template.jinja").write_text("{{ messages[-1].content[-40:] }}")
     judged = ["--coherence", "entscore", "--judge", judge, "--no-cache"]

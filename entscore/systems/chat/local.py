@@ -22,9 +22,6 @@ from entscore.support.spelling import option
 from entscore.systems.chat.replies import Decoding, Question
 from entscore.systems.output import Output
 
-# Some chat templates write today's date into the prompt, which would make a run unrepeatable.
-_TODAY = datetime(2025, 1, 1)
-
 
 class LocalModel:
     def __init__(self, source: ModelSource, settings: Settings, decoding: Decoding) -> None:
@@ -85,9 +82,10 @@ class LocalModel:
         if not self._tokenizer.chat_template:
             joints = {"user": " ", "assistant": "\n\n"}
             return "".join(m["content"] + joints[m["role"]] for m in messages).rstrip()
+        template = _fixed_clock() + self._tokenizer.get_chat_template()
         try:
             return self._tokenizer.apply_chat_template(
-                messages, tokenize=False, add_generation_prompt=True, strftime_now=_TODAY.strftime
+                messages, chat_template=template, tokenize=False, add_generation_prompt=True
             )
         except TemplateError as error:
             raise InputError(f"{self._name}: its chat template fails: {error}") from error
@@ -112,6 +110,17 @@ class LocalModel:
         for special in self._special_tokens:
             text = text.replace(special, "")
         return Reply(text, "cut_off" if end is None else "ok")
+
+
+def _fixed_clock() -> str:
+    """Shadows the function by which a template writes today's date into the prompt.
+
+    It is written in Jinja, since transformers passes a template only plain data.
+    """
+    parts = {code: datetime(2025, 1, 1).strftime(f"%{code}") for code in "aAbBdeFHIjmMpSTyYzZ"}
+    parts |= {f"-{code}": str(int(parts[code])) for code in "dHIm"}
+    filled = "".join(f"|replace('%{code}', '{text}')" for code, text in parts.items())
+    return "{% macro strftime_now(form) %}{{ form" + filled + " }}{% endmacro %}"
 
 
 class _GumbelNoise:
