@@ -18,8 +18,10 @@ MODEL_OPTIONS = ("device", "precision", "batch_tokens")
 SERVER_OPTIONS = ("api_base", "request_fields", "retries", "timeout")
 LLM_JUDGE = "llm"
 LLM_JUDGE_OPTIONS = ("judge_lm", "rubric", "judge_width", *SERVER_OPTIONS)
-# These decide the default comparison key, so no metric ever joins them.
-DEFAULT_METRICS = ("bleu", "bertscore", "entscore", "hmean", "edit_f1", "edit_rate", "copy_rate")
+DEFAULT_METRICS = (
+    *("bleu", "bertscore", "entscore", "hmean"),
+    *("leftover_rate", "new_error_rate", "edit_rate", "copy_rate"),
+)
 
 
 def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:

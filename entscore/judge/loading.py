@@ -14,7 +14,7 @@ def load_judge(settings: Settings) -> Judge:
         return LlmJudge(settings)
     if isinstance(chosen, str) and names_function(chosen):
         chosen = import_function(chosen)
-    return FunctionJudge(chosen) if callable(chosen) else ClassifierJudge(settings)
+    return FunctionJudge(chosen, settings) if callable(chosen) else ClassifierJudge(settings)
 
 
 def lone_judge(settings: Settings) -> Judge:

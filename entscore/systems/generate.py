@@ -90,7 +90,7 @@ def _describe(system: Rewriter, plan: Plan) -> str:
     parts = dict(system.describe(plan))
     if system.uses_judge(plan):
         judge = load_judge(plan.settings).describe()
-        parts["judge"] = judge.get("hash") or judge["judge"]
+        parts["judge"] = judge.get("hash") or "@".join(judge.values())
         parts.update({name: judge[name] for name in ("weight_bits", "method") if name in judge})
     listed = (f"{name}={value}" for name, value in parts.items())
     return " ".join([f"entscore {__version__} {system.name}", *listed])

@@ -113,7 +113,9 @@ def test_no_grade_never_becomes_a_score(respond, cause, asks, score, server, row
     assert (score().code, len(server.requests)) == (0, 12 + asks)
 
 
-def test_a_model_that_never_keeps_to_the_form_is_given_up_on(score, server, rows, save, cli, command):
+def test_a_model_that_never_keeps_to_the_form_is_given_up_on(
+    score, server, rows, save, cli, command
+):
     server.respond = lambda _: completion("Lovely!")
     many = save([{**rows[0], "story_id": str(n), "premise": f"Day {n} came."} for n in range(40)])
     assert cli("eval", many, *command[2:], "--judge-width", 1).is_refusal("40 endings")
@@ -204,7 +206,9 @@ def test_a_killed_run_repeats_no_finished_request(command, score, server):
 
 def test_the_key_is_in_no_file_and_no_message(score, server, tmp_path):
     server.respond = lambda r: completion(f"{item_of(r)[0]} 4 ooo\nYour key is {KEY}.", model=KEY)
-    runs = [score("--limit", 1, "--per-story", tmp_path / "p.jsonl", "--report", tmp_path / "r.html")]
+    runs = [
+        score("--limit", 1, "--per-story", tmp_path / "p.jsonl", "--report", tmp_path / "r.html")
+    ]
     for reply in (failure(401, message=KEY), completion(KEY), (200, KEY.encode())):
         server.respond = lambda _, reply=reply: reply
         runs.append(score("--limit", 2))

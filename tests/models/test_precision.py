@@ -40,13 +40,18 @@ def test_a_bf16_checkpoint_never_passes_through_fp32(llama, monkeypatch):
 
 @pytest.mark.parametrize(("precision", "dtype"), [("bf16", torch.bfloat16), ("fp16", torch.half)])
 @pytest.mark.parametrize("family", ["roberta", "deberta"])
-def test_the_named_judges_families_are_rounded_whole(family, precision, dtype, tiny, judge, tmp_path):
+def test_the_named_judges_families_are_rounded_whole(
+    family, precision, dtype, tiny, judge, tmp_path
+):
     source = find_model(str(tiny.deberta(tmp_path / "judge") if family == "deberta" else judge))
     ours, whole = (load_model("AutoModelForSequenceClassification", source)[0] for _ in range(2))
     place(ours, Settings(device="cpu", precision=precision))
     whole.to(dtype)
     torch.testing.assert_close(
-        [*ours.parameters(), *ours.buffers()], [*whole.parameters(), *whole.buffers()], atol=0, rtol=0
+        [*ours.parameters(), *ours.buffers()],
+        [*whole.parameters(), *whole.buffers()],
+        atol=0,
+        rtol=0,
     )
 
 

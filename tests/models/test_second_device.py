@@ -41,7 +41,9 @@ def test_the_stand_in_catches_a_mistake(mistake):
 @pytest.mark.parametrize("family", ["roberta", "deberta", "reader"])
 def test_every_neural_metric(family, rows, models, bart, tiny, tmp_path, request):
     if family != "roberta":
-        own = tiny.deberta(tmp_path / "j") if family == "deberta" else request.getfixturevalue(family)
+        own = (
+            tiny.deberta(tmp_path / "j") if family == "deberta" else request.getfixturevalue(family)
+        )
         models = {**models, "judge": own}
 
     def score(device):
@@ -105,4 +107,6 @@ def test_training(family, train, tiny, generators, judge, tmp_path):
         flags = ["--max-steps", 1, "--device", device]
         return [train(*flags, **sections), train(*flags, "--resume", **sections)]
 
-    assert [(result.code, "error" in result.err) for result in on_the_device(run)] == [(0, False)] * 2
+    assert [(result.code, "error" in result.err) for result in on_the_device(run)] == [
+        (0, False)
+    ] * 2

@@ -182,7 +182,7 @@ def test_a_hub_models_template_is_fetched_once(causal, monkeypatch):
     assert fetched == ["chat_template.jinja", "generation_config.json"]
 
 
-def test_refusals(chat, causal, generators):
+def test_bad_options_are_refused(chat, causal, generators):
     assert chat(generators[0])[0].is_refusal("no chat template")
     assert chat(causal, "--max-tokens", 250)[0].is_refusal("line 1", "too long", "--max-tokens")
     assert chat(causal, "--retries", 1)[0].is_refusal("only with --api-base")

@@ -57,7 +57,9 @@ def parrot(generators, rows, tmp_path):
     reply, folder = f"{item.id} 3 odo\nIt follows.", tmp_path / "parrot"
     tokenizer = transformers.AutoTokenizer.from_pretrained(generators[0])
     tokenizer.chat_template = "Say:"
-    ids = torch.tensor([[*tokenizer.encode("Say:"), *tokenizer.encode(reply), tokenizer.eos_token_id]])
+    ids = torch.tensor(
+        [[*tokenizer.encode("Say:"), *tokenizer.encode(reply), tokenizer.eos_token_id]]
+    )
     network = transformers.AutoModelForCausalLM.from_pretrained(generators[0])
     optimizer = torch.optim.Adam(network.parameters(), 0.01)
     for _ in range(100):

@@ -218,7 +218,9 @@ def test_a_field_that_is_not_needed_goes_if_it_is_rejected(
 
 
 def test_an_error_that_only_quotes_a_field_does_not_drop_it(chat, server, rows):
-    server.respond = lambda r: (422, {"input": r}) if rows[0]["premise"] in asked(r) else completion()
+    server.respond = lambda r: (
+        (422, {"input": r}) if rows[0]["premise"] in asked(r) else completion()
+    )
     assert "rejects `" not in chat("--width", 1).err
     assert server.requests[-1]["temperature"] == 0
 
@@ -353,7 +355,7 @@ def test_shots_come_from_the_training_set_and_never_from_the_story(
     assert chat("--shots", 4).is_refusal("3 usable examples")
 
 
-def test_refusals(chat, server, tmp_path, monkeypatch):
+def test_bad_options_are_refused(chat, server, tmp_path, monkeypatch):
     prompt = tmp_path / "prompt.txt"
     assert chat("--prompt", prompt).is_refusal("cannot read the prompt")
     for text, cause in [("{references}", "cannot hold {references}"), ("Hi.", "no part of the")]:

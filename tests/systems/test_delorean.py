@@ -158,7 +158,7 @@ def test_it_resumes_and_reads_no_reference_initial_or_autocast(generate, rows, s
     assert resumed == without(unbroken, "references", "initial")
 
 
-def test_refusals(generate, generators, bert, rows, save):
+def test_bad_options_are_refused(generate, generators, bert, rows, save):
     assert generate("--precision", "bf16")[0].is_refusal("--precision fp32")
     assert generate("--candidates", 9)[0].is_refusal("only 8")
     assert generate("--lm", bert)[0].is_refusal("GPT-2")

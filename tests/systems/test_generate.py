@@ -9,6 +9,8 @@ from interruptions import killed_after
 from entscore.support.text import split_sentences
 from entscore.systems import sampling
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def generate(cli, data, generators, tmp_path):
@@ -75,7 +77,7 @@ def test_made_by_names_all_that_decides_the_endings(generate):
     )
 
 
-def test_switches(generate, judge):
+def test_each_switch_changes_the_endings(generate, judge):
     def ending(system, *flags):
         return generate(system, "--limit", 2, "--steps", 15, *flags)[1]
 
@@ -96,7 +98,28 @@ def test_the_judge_enters_the_target(generate, judge):
     assert [] != edits("entscore", "--judge", judge) != edits("none")
 
 
-def test_trace(generate):
+def by_length(predictions, contexts):
+    return [
+        1 / (1 + len(context) % len(text))
+        for text, context in zip(predictions, contexts, strict=True)
+    ]
+
+
+def by_likeness(predictions, original_endings):
+    return [float(one == other) for one, other in zip(predictions, original_endings, strict=True)]
+
+
+def test_a_function_can_be_educats_judge(generate, monkeypatch):
+    flags = ["educat", "--limit", 1, "--steps", 2, "--coherence", "entscore", "--judge"]
+    made_by = set()
+    for version in ("1", "2"):
+        monkeypatch.setattr(by_length, "version", version, raising=False)
+        made_by.add(generate(*flags, f"{__name__}:by_length")[1][0]["made_by"])
+    assert len(made_by) == 2
+    assert generate(*flags, f"{__name__}:by_likeness")[0].is_refusal("needs original_ending")
+
+
+def test_trace_shows_each_accepted_edit(generate):
     run, [row] = generate("cgmh", "--limit", 1, "--trace")
     assert "log pi" not in generate("cgmh", "--limit", 1)[0].err
     lines = [line for line in run.err.splitlines() if "log pi" in line]
@@ -145,7 +168,7 @@ def test_zero_shot_is_the_plain_model_when_greedy(generate, generators, rows, mo
         assert row["prediction"] == " ".join(tokenizer.decode(ids[-8:]).split())
 
 
-def test_refusals(generate, generators, rows, save, judge):
+def test_bad_options_and_stories_are_refused(generate, generators, rows, save, judge):
     assert generate("copy", "--steps", 5)[0].is_refusal("--steps does not apply")
     assert generate("cgmh", "--coherence", "lm")[0].is_refusal("--coherence does not apply")
     assert generate("educat", "--judge", judge)[0].is_refusal("--coherence entscore")

@@ -47,6 +47,11 @@ class Educat:
         self.lm = load_whole_model("AutoModelForCausalLM", lm, settings)
         self.mlm = load_whole_model("AutoModelForMaskedLM", mlm, settings)
         self._judge = load_judge(settings)
+        if extra := set(self._judge.needs) - {"context"}:
+            raise InputError(
+                f"EDUCAT shows its judge a context and one sentence, and this {option('judge')} "
+                f"also needs {', '.join(sorted(extra))}."
+            )
         self._room = min(
             length_limit(self.tokenizer, self.lm.config),
             length_limit(masked_tokenizer, self.mlm.config) - 1,

@@ -1,0 +1,100 @@
+"""`--judge llm` works wherever a judge does. The mock objects to any sentence with an umbrella."""
+
+import pickle
+
+import pytest
+from chat_server import KEY, graded, item_of, serving
+from helpers import read_lines, values
+
+import entscore
+
+STRAY = "An umbrella sang."
+
+
+@pytest.fixture
+def server(monkeypatch):
+    with serving(monkeypatch, graded) as mock:
+        yield mock
+
+
+@pytest.fixture
+def settings(server):
+    return {"judge": "llm", "judge_lm": "some-model", "api_base": server.address}
+
+
+@pytest.fixture
+def llm(server):
+    return ["--judge", "llm", "--judge-lm", "some-model", "--api-base", server.address]
+
+
+@pytest.fixture
+def spoilt(rows):
+    """Every fourth ending has a stray last sentence."""
+    return [
+        {**row, "prediction": f"{row['prediction']} {STRAY}"} if index % 4 == 0 else row
+        for index, row in enumerate(rows)
+    ]
+
+
+def test_the_error_rates_and_the_report_use_its_verdicts(cli, llm, spoilt, save, server, tmp_path):
+    files = ["--per-story", tmp_path / "rows.jsonl", "--report", tmp_path / "report.html"]
+    metrics = ["--metrics", "entscore,leftover_rate,new_error_rate", "--format", "json"]
+    result = cli("eval", save(spoilt), *llm, *metrics, *files, "--no-cache").json
+    assert values(result) == {"entscore": 75, "leftover_rate": 0, "new_error_rate": 25}
+    assert len(server.requests) == 12
+    first = read_lines(tmp_path / "rows.jsonl")[0]
+    assert first["sentences"][-1] == {"text": STRAY, "fit": 0, "fault": "new_error"}
+    assert first["reason"] == "A sentence <b>conflicts</b>."
+    page = (tmp_path / "report.html").read_text()
+    assert ("It follows." in page, "<b>conflicts" in page) == (True, False)
+
+
+def test_correlate(cli, llm, spoilt, save):
+    rated = [
+        {**row, "ratings": {"fit": [1 if STRAY in row["prediction"] else 3]}} for row in spoilt
+    ]
+    flags = ["--aspect", "fit", "--metrics", "entscore", "--resamples", 100, "--format", "json"]
+    result = cli("correlate", save(rated), *llm, *flags).json
+    assert result["metrics"]["entscore"]["pearson"]["value"] == pytest.approx(1)
+
+
+@pytest.mark.slow
+def test_audit(cli, llm, data, rows, server):
+    originals = {row["original_ending"] for row in rows}
+    server.respond = lambda r: graded(r, lambda _: " ".join(item_of(r)[2]) in originals)
+    flags = ["--data", data, "--limit", 3, "--trick-limit", 2, "--no-search", "--resamples", 100]
+    result = cli("audit", *llm, *flags, "--format", "json").json
+    assert result["kinds"]["counterfactual + original"]["value"] == 0
+    assert result["tricks"]["human ending"]["entscore"]["value"] == 100
+
+
+@pytest.mark.slow
+def test_a_board_that_lists_another_judge(board, llm, spoilt, judge):
+    board.folder.mkdir()
+    (board.folder / "settings.toml").write_text(f'judges = ["{judge}"]\n')
+    run = board.add(spoilt, "ours", *llm)
+    assert run.code == 0, run.err
+    stored = "".join(path.read_text() for path in board.folder.rglob("*") if path.is_file())
+    assert "model=some-model" in stored
+    assert KEY not in stored
+    assert "75.0" in (board.folder / "index.html").read_text()
+
+
+def test_a_reward_which_also_pickles_without_the_key(settings, server):
+    reward = entscore.reward("entscore", **settings)
+    context = ["Noor planted tulips. Deer ate them."] * 3
+    assert reward(["She sighed.", STRAY, ""], context=context) == [1, 0, 0]
+    assert len(server.requests) == 2
+    stored = pickle.dumps(reward)
+    assert KEY.encode() not in stored
+    assert pickle.loads(stored)(["She left."], context=context[:1]) == [1]
+
+
+@pytest.mark.slow
+def test_it_guides_educat(cli, llm, generators, data, server, tmp_path):
+    flags = ["--lm", generators[0], "--mlm", generators[1], "--steps", 2, "--limit", 1]
+    files = ["--data", data, "--output", tmp_path / "out.jsonl"]
+    run = cli("generate", "educat", "--coherence", "entscore", *llm, *flags, *files)
+    assert run.code == 0, run.err
+    assert read_lines(tmp_path / "out.jsonl")[0]["used_judge"]
+    assert len(server.requests) >= 6
