@@ -1,6 +1,6 @@
 """Whether a prediction made the same edits as the humans."""
 
-from collections import Counter
+from functools import lru_cache
 from statistics import fmean
 
 from rapidfuzz.distance import Indel
@@ -10,26 +10,39 @@ from entscore.metrics.words import words
 from entscore.stories import Story
 
 
+Edits = set[int | tuple[str, int]]
+
+
 def _mean_f1(story: Story, ending: str) -> tuple[float, float]:
     """The F1 of an ending's edits against each human's, averaged."""
     if not ending:
         return 0.0, 1
     own = _edits(story.original_ending, ending)
-    humans = (_edits(story.original_ending, reference) for reference in story.references)
-    return fmean(_f1(own, human) for human in humans), 1
+    humans = _human_edits(story.original_ending, story.references)
+    return fmean([_f1(own, human) for human in humans]), 1
 
 
-def _edits(original: str, ending: str) -> Counter[int | str]:
-    """Deleted words by their position, and inserted words by their text."""
+@lru_cache(1 << 15)
+def _human_edits(original: str, references: tuple[str, ...]) -> list[Edits]:
+    return [_edits(original, reference) for reference in references]
+
+
+def _edits(original: str, ending: str) -> Edits:
+    """Deleted words by their position, and inserted words by their text and their repeat."""
     after = words(ending)
-    return Counter(
-        edit.src_pos if edit.tag == "delete" else after[edit.dest_pos]
-        for edit in Indel.editops(words(original), after)
-    )
+    inserted: list[str] = []
+    edits: Edits = set()
+    for tag, source, target in Indel.editops(words(original), after).as_list():
+        if tag == "delete":
+            edits.add(source)
+        else:
+            edits.add((after[target], inserted.count(after[target])))
+            inserted.append(after[target])
+    return edits
 
 
-def _f1(own: Counter[int | str], human: Counter[int | str]) -> float:
-    return 2 * (own & human).total() / (own.total() + human.total()) if own or human else 1.0
+def _f1(own: Edits, human: Edits) -> float:
+    return 2 * len(own & human) / (len(own) + len(human)) if own or human else 1.0
 
 
 F1 = counted("edit_f1", _mean_f1, tok="13a")

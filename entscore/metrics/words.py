@@ -16,4 +16,9 @@ def words(text: str) -> tuple[str, ...]:
 
 @lru_cache(1 << 16)
 def _split(word: str) -> list[str]:
-    return [word] if word.isalnum() else _tokenize(word).split()
+    """Nearly all words are bare or end in one mark, and need none of the tokeniser's rules."""
+    if word.isalnum():
+        return [word]
+    if word[-1] in ".,!?" and word[:-1].isalnum():
+        return [word[:-1], word[-1]]
+    return _tokenize(word).split()

@@ -1,6 +1,7 @@
 """Putting systems' stories side by side."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from entscore.errors import InputError
 from entscore.stories import Story, System
@@ -9,7 +10,11 @@ from entscore.support.spelling import option
 
 def canonical_order(system: System) -> list[int]:
     """An order that pairs systems' stories, and keeps intervals the same when rows are shuffled."""
-    stories = system.stories
+    return list(_order(system.stories))
+
+
+@lru_cache(2)
+def _order(stories: tuple[Story, ...]) -> list[int]:
     return sorted(
         range(len(stories)), key=lambda index: (stories[index].content, stories[index].key)
     )
@@ -24,7 +29,7 @@ def check_same_stories(systems: Sequence[System]) -> None:
     ours = in_canonical_order(first)
     for system in systems[1:]:
         theirs = in_canonical_order(system)
-        if [story.content for story in ours] != [story.content for story in theirs]:
+        if ours != theirs and [s.content for s in ours] != [s.content for s in theirs]:
             shared = {repr(s.content) for s in ours} & {repr(s.content) for s in theirs}
             odd = next((s for s in [*theirs, *ours] if repr(s.content) not in shared), theirs[0])
             raise InputError(

@@ -256,13 +256,16 @@ class Scorer:
 def _distinct(cases: Sequence[Case], needs: set[str]) -> tuple[list[Case], list[int]]:
     """Each case once, with only the fields in `needs`, and where each of `cases` is among them."""
     stories = {id(case.story): case.story for case in cases}
-    shown = {key: story.with_only(needs) for key, story in stories.items()}
-    seen: dict[Case, int] = {}
+    shown: dict[Story, int] = {}
+    # Stories are slow to hash, so they are numbered first.
+    numbers = {key: shown.setdefault(s.with_only(needs), len(shown)) for key, s in stories.items()}
+    seen: dict[tuple[int, str, tuple[tuple[str, float], ...]], int] = {}
     places = [
-        seen.setdefault(Case(shown[id(story)], plain_quotes(prediction), own), len(seen))
+        seen.setdefault((numbers[id(story)], plain_quotes(prediction), own), len(seen))
         for story, prediction, own in cases
     ]
-    return list(seen), places
+    numbered = list(shown)
+    return [Case(numbered[number], prediction, own) for number, prediction, own in seen], places
 
 
 def _means(values: Floats, bounds: Integers) -> Floats:

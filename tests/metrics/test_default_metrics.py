@@ -20,7 +20,7 @@ TEXTS = st.lists(st.sampled_from("ab"), max_size=9).map(" ".join)
 
 
 @settings(derandomize=True, deadline=None, database=None, max_examples=500)
-@given(st.lists(st.sampled_from([*"a1 .,-'&;", "&amp;", "<skipped>"]), max_size=12).map("".join))
+@given(st.lists(st.sampled_from([*"a1 .,-'&;!?é", "&amp;", "<skipped>"]), max_size=12).map("".join))
 def test_words_are_sacrebleus_tokens(text):
     assert list(words(text)) == Tokenizer13a()(text).split()
 
@@ -162,7 +162,7 @@ def test_each_distinct_text_is_encoded_once(rows, models, monkeypatch):
 @pytest.mark.parametrize("empty", ["", "  ", "...", []])
 def test_an_empty_prediction_scores_zero_and_stays_in_the_mean(empty, rows, models):
     rows[0]["prediction"] = empty
-    result = entscore.load(**models).compute(**as_lists(rows))
+    result = entscore.load("default,edit_f1", **models).compute(**as_lists(rows))
     for name in ("bleu", "bertscore", "entscore", "hmean", "edit_f1", "copy_rate"):
         assert result["per_story"][name][0] == 0
     for name in ("bertscore", "entscore"):
@@ -173,14 +173,15 @@ def test_an_empty_prediction_scores_zero_and_stays_in_the_mean(empty, rows, mode
 def test_long_text_is_cut_and_counted(rows, models):
     rows[0]["prediction"] = "She slept. " * 300
     rows[1]["premise"] = "He dug. " * 300
-    assert "in 2 stories" in entscore.load(**models).compute(**as_lists(rows))["warnings"][0]
-    assert "in 2 stories" in entscore.load(**models).compute(**as_lists(rows))["warnings"][0]
+    for _ in ("computed", "cached"):
+        result = entscore.load(force=True, **models).compute(**as_lists(rows))
+        assert any("in 2 stories" in warning for warning in result["warnings"])
 
 
 def test_without_references_the_rest_is_given(rows, save, judge, cli):
     run = cli("eval", save(without(rows, "references")), "--judge", judge, "--format", "json")
     assert list(run.json["systems"][0]["scores"]) == ["entscore", "edit_rate", "copy_rate"]
-    assert "Left out bleu, bertscore, hmean, edit_f1" in run.err
+    assert "Left out bleu, bertscore, hmean:" in run.err
 
 
 def test_a_score_does_not_depend_on_its_neighbours(rows, models):
