@@ -19,7 +19,8 @@ options = parser.parse_args()
 tokenizer = transformers.AutoTokenizer.from_pretrained(options.model)
 model = transformers.AutoModelForSeq2SeqLM.from_pretrained(options.model)
 train, dev = entscore.load_data(options.train), entscore.load_data(options.dev)
-metric = entscore.load("bleu,entscore,hmean", judge=options.judge, numbers_only=True)
+# Early checkpoints may write anything, and a refusal would stop the training.
+metric = entscore.load("bleu,entscore,hmean", judge=options.judge, numbers_only=True, force=True)
 
 
 def encode(story: dict) -> dict:

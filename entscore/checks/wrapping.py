@@ -1,138 +1,185 @@
-"""What a model or a script leaves around an ending, and how each kind is stripped."""
+"""Taking from a reply what is certainly not its ending. Whatever is in doubt stays."""
 
-import ast
 import re
-import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
+from entscore.io.fields import parse_literal
 from entscore.stories import Story
 from entscore.support.text import is_blank, split_sentences, tidy
 
-_NOUN = r"(?:ending|story|version|rewrite)"
-_KIND = (
-    r"(?:adapted|edited|new|rewritten|revised|modified|updated|counterfactual|alternat\w+|final)"
+_USUAL_SENTENCES = 3
+TAG = re.compile(
+    r"<[|\uff5c][^<>]{1,40}>|<</?SYS>>|</?(?:[A-Za-z]|0x)[\w:|-]{0,30}/?>|\u25c1/?\w+\u25b7"
+    r"|\[(?:/?[gs]?[A-Z][A-Z_ ]{1,30}|end of text)\]"
 )
-_LABELS = re.compile(
-    rf"""(?:(?:
-         (?:(?:sure|certainly|okay|of\ course)[,.!]\ )?
-         here(?:['\u2019]s|\ is)\b[^:.!?]{{0,80}}\b{_NOUN}\b[^:.!?]{{0,100}}:
-       | [#*_\ ]*(?:the\ )?
-         (?:(?:{_KIND}\ ){{0,2}}{_NOUN}|(?:final\ )?answer|output|response|assistant)[*_]*:[*_]*
-       )\ ?)++""",
-    re.IGNORECASE | re.VERBOSE,
-)
-_FENCE = re.compile(r"```(?:text |plaintext |json )?(.*)```")
-# No story has a tag, so any one counts, whichever family of models it is from.
-TOKEN = re.compile(
-    r"<[|\uff5c][^<>]{1,40}>|<<?/?SYS>>?|</?(?:[A-Za-z]|0x)[\w-]{0,30}/?>"
-    r"|\[(?:CLS|SEP|PAD|UNK|[gs]?MASK|[BE]OS|/?INST|end of text)\]"
-)
-_REASONING = re.compile(r".*</(?:think|thinking|reasoning)>", re.DOTALL)
-_ANSWER = re.compile(r"<(answer|ending|output)>(.*?)</\1>")
-_REMARK = re.compile(r"""(?<=[.!?"'\u201d]) [(*_]*(?:Note|Explanation|Changes(?: made)?)[*_]*:.*""")
-_END_TOKEN = re.compile(r"</s>|[<\[][|\uff5c]?(?:eo[sdt]|end|im_end|pad|return)[^<>\]]*[>\]]", re.I)
+_THOUGHT = re.compile("think|thought|reason|analysis|scratchpad|reflection", re.I)
+_CLOSING = re.compile(r"/|end[\W_]", re.I)
+_END_OF_TEXT = re.compile(r"</s>|\W+(?:eo[sdt]|end(?:\W*of|_of|\W)|im_end|return\W).*", re.I)
 _REPLY_BEGINS = re.compile(
-    r"\[/INST\]|<start_of_turn> ?model|<[|\uff5c]assistant[|\uff5c]>|final<\|message\|>"
+    r"\[/INST\]|<start_of_turn> ?model|<[|\uff5c]assistant[|\uff5c]>"
     r"|<\|(?:im_start|start_header_id)\|> ?assistant(?:<\|end_header_id\|>)?",
-    re.IGNORECASE,
+    re.I,
 )
-STRUCTURE = re.compile(r"""\{ ?["'][^"']*["'] ?:|\[[ \[{]*["']""")
-_NUMBER = re.compile(r"(?:\(?\d+[.):]|\[\d+\]|(?i:story) \d+:|[-*\u2022]) (?=\S)")
+# Markers that are spelled with words, or that a decoder ran together.
+_THOUGHT_BEGINS = re.compile(r"<\|channel\|?> ?(?:analysis|thought)|^analysis(?=[A-Z])")
+_THOUGHT_ENDS = re.compile(r"<\|channel\|> ?final ?<\|message\|>|<channel\|>|assistantfinal")
+_LINE_BREAK = re.compile(r"<br ?/?>|<n>|<0x0A>|\\n")
+_EMPHASIS_TAG = re.compile(r"</?(?:b|i|u|em|strong|mark|ins)>")
+_EMPHASIS = re.compile(r"(?<![\w*])(\*{1,3}|_{1,2})(?=\S)([^*_\n]+)(?<=\S)\1(?![\w*])")
+_FENCE = re.compile(r'(```|""")(?:\w+ *\n|(?:text|plaintext|markdown|json) )?(.*)\1', re.S)
+
+_NEW = "adapted|edited|new|rewritten|revised|modified|updated|counterfactual|alternat\\w+|final"
+_ANSWER = (
+    rf"(?:(?:the|my)[ _])?(?:(?:{_NEW})[ _]?){{0,2}}(?:story[ _])?"
+    r"(?:ending|story|version|rewrite|answer|solution|output|response|assistant)"
+)
+_ANSWER_KEY = re.compile(rf"{_ANSWER}|prediction|completion|content|(?:generated_)?text", re.I)
+_ANSWER_TAGS = re.compile(
+    rf"[<\[]\|?(?:begin_of_|start_)?({_ANSWER})\|?[>\]](.*?)[<\[](?:/|\|end_(?:of_)?)\1\|?[>\]]",
+    re.I | re.S,
+)
+_LABEL = rf"(?:#+ *)?{_ANSWER} *(?::|\n|\Z)"
+_LEAD_IN = re.compile(
+    r"(?:(?:sure|certainly|okay|of course|absolutely)[,.!]\s+)?"
+    rf"(?:{_LABEL}|here(?:['\u2019]s| is)\b[^:.!?]{{0,80}}\b{_ANSWER}\b[^:.!?]{{0,120}}:)",
+    re.I,
+)
+_FIELD = re.compile(r"(?:#+ *)?\w[\w ]{0,30}:")
+_ANSWER_FIELD = re.compile(rf"^{_LABEL}", re.I | re.M)
+_REMARK = re.compile(r"""(?<=[.!?"'\u201d])\s+\(?(?:Note|Explanation|Changes(?: made)?):.*""", re.S)
+_NUMBER = r"(?:\(?\d{1,4}[.):]|\[\d+\]|(?i:story|sentence) \d+:|[-*\u2022]) +(?=\S)"
+_LINE_MARK = re.compile(r"^[ \t]*(?:#|>|//)(?: +|$)", re.M)
+_QUOTED = re.compile(r'["\u201c]([^"\u201c\u201d]*)["\u201d]')
 
 
-def _without_tokens(text: str, story: Story) -> str:
-    """The reply in a chat transcript, up to its first end-of-text token."""
-    text = text[thought.end() :] if (thought := _REASONING.match(text)) else text
-    if "<think" in text:  # The model ran out of tokens before it answered.
-        return ""
-    text = answer[2] if (answer := _ANSWER.search(text)) else text
-    if reply := _REPLY_BEGINS.search(text):
-        # A model that runs on may open another turn after its ending.
-        is_transcript = TOKEN.match(text) or not _END_TOKEN.search(text, 0, reply.start())
-        text = text[reply.end() :] if is_transcript else text
-    parts = (tidy(TOKEN.sub(" ", part)) for part in _END_TOKEN.split(text))
-    return next((part for part in parts if not is_blank(part)), "")
+def without_reasoning(text: str) -> str:
+    """A thought that never closes takes the rest, and one that never opened all before it."""
+    text = _THOUGHT_ENDS.sub("</think>", _THOUGHT_BEGINS.sub("<think>", text))
+    kept, start, is_thinking = "", 0, False
+    for tag in TAG.finditer(text):
+        if _THOUGHT.search(tag[0]):
+            if _CLOSING.search(tag[0]):
+                kept = kept if is_thinking else ""
+                start, is_thinking = tag.end(), False
+            elif not is_thinking:
+                kept, is_thinking = kept + text[start : tag.start()], True
+    return kept if is_thinking else kept + text[start:]
 
 
-def _without_labels(text: str, story: Story) -> str:
-    if labels := _LABELS.match(text):
-        text = text[labels.end() :]
-    if fenced := _FENCE.fullmatch(text):
-        text = fenced[1]
-    is_quoted = labels and re.fullmatch(r'["\u201c][^"\u201c\u201d]*["\u201d]', text)
-    return tidy(text[1:-1] if is_quoted else text)
+def _without_tags(text: str, story: Story) -> str:
+    text = _EMPHASIS_TAG.sub("", _LINE_BREAK.sub("\n", text))
+    if replies := list(_REPLY_BEGINS.finditer(text)):
+        # With several replies, the first may be a prompt's example, or the last a run-on.
+        if TAG.match(text) and len(replies) > 1:
+            return text
+        if TAG.match(text) or not TAG.search(text, 0, replies[0].start()):
+            text = text[replies[0].end() :]
+    text = without_reasoning(text)
+    if answers := _ANSWER_TAGS.findall(text):
+        return answers[0][1] if len(answers) == 1 else text
+    parts, start = [], 0
+    for tag in TAG.finditer(text):
+        if tag[0] == "<unk>":
+            continue
+        if part := text[start : tag.start()].strip():
+            parts.append(part)
+        start = tag.end()
+        if parts and _END_OF_TEXT.fullmatch(tag[0]):
+            break
+    else:
+        parts += filter(None, [text[start:].strip()])
+    # Between two texts, an unknown tag does not say which is the ending.
+    return "".join(parts) if len(parts) < 2 else text
+
+
+def _without_markdown(text: str, story: Story) -> str:
+    if (fenced := _FENCE.fullmatch(text)) and fenced[1] not in fenced[2]:
+        text = fenced[2]
+    return _EMPHASIS.sub(r"\2", text)
 
 
 def _without_structure(text: str, story: Story) -> str:
-    """The one text in an object or a list, or the sentences that a list holds."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            value = ast.literal_eval(text)
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        return text
-    while isinstance(value, dict | list) and len(value) == 1:
-        [value] = value.values() if isinstance(value, dict) else value
-    if isinstance(value, list) and all(
-        isinstance(part, str) and len(split_sentences(tidy(part))) == 1 for part in value
-    ):
-        value = " ".join(value)
-    if not isinstance(value, str):
-        return text
-    # JSON writes an emoji as two halves, which Python leaves apart.
-    return tidy(value.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
+    """The text under an object's one key that names an ending, or the sentences of a list."""
+    value = parse_literal(text) if text.startswith(("{", "[")) else None
+    if isinstance(value, list) and len(value) == 1:
+        [value] = value
+    if isinstance(value, dict):
+        named = [item for key, item in value.items() if _ANSWER_KEY.fullmatch(str(key))]
+        value = named[0] if len(named) == 1 else None
+    if isinstance(value, list) and all(isinstance(part, str) for part in value):
+        value = "\n".join(value)
+    return value.encode(errors="replace").decode() if isinstance(value, str) else text
 
 
-def _without_number(text: str, story: Story) -> str:
+def _without_label(text: str, story: Story) -> str:
+    if lead_in := _LEAD_IN.match(text):
+        text = text[lead_in.end() :].strip()
+        return quoted[1] if (quoted := _QUOTED.fullmatch(text)) else text
+    # Text that comes before any label may itself be the ending.
+    fields = list(_ANSWER_FIELD.finditer(text)) if _FIELD.match(text) else []
+    return text[fields[0].end() :] if len(fields) == 1 else text
+
+
+def _without_remark(text: str, story: Story) -> str:
+    return text if _FIELD.match(text) else _REMARK.sub("", text)
+
+
+def _without_marks(text: str, story: Story) -> str:
+    """A mark before every line, numbers or bullets before sentences, or quotes around them all."""
+    lines = [line for line in text.split("\n") if line.strip()]
+    if all(map(_LINE_MARK.match, lines)):
+        return _LINE_MARK.sub("", text)
     if story.story_id and text.startswith(story.story_id):
-        # An id that is a word or a number may just be how the ending begins.
-        is_plain = story.story_id.isalpha() or story.story_id.isdigit()
-        mark = re.match(
-            r" ?[:|] ?|[,;](?=[A-Z])" + "|,? " * (not is_plain), text[len(story.story_id) :]
-        )
-        if mark:
-            return text[len(story.story_id) + mark.end() :]
-    if not (number := _NUMBER.match(text)):
-        return text
-    later = r"[-*\u2022]" if len(number[0]) == 2 else r"\(?[2-5][.):]"
-    return re.sub(rf"""(?<=[.!?"']) {later} (?=\S)""", " ", text[number.end() :])
+        return re.sub(rf"^{re.escape(story.story_id)}(?: ?[:|]|\t)", "", text)
+    own = story.counterfactual, story.original_ending
+    if re.match(_NUMBER, text) and not any(re.match(_NUMBER, told) for told in own):
+        items = re.split(rf"""(?:^|\n|(?<=[.!?"']) ) *{_NUMBER}""", text)[1:]
+        # Items of several sentences each are rival endings.
+        if len(items) == 1 or all(len(split_sentences(tidy(item))) == 1 for item in items):
+            return "\n".join(item.strip() for item in items)
+    quoted = _QUOTED.fullmatch(text)
+    is_wrapped = quoted and len(split_sentences(tidy(text))) > 1
+    return text[1:-1] if is_wrapped and not _QUOTED.match(story.original_ending) else text
+
+
+def is_longer_than_an_ending(text: str, story: Story) -> bool:
+    return len(split_sentences(tidy(text))) > (len(story.original_sentences) or _USUAL_SENTENCES)
 
 
 def _without_prompt(text: str, story: Story) -> str:
-    return text.removeprefix(story.context).strip()
+    """A weak system may give the counterfactual, or the story's start, in place of an ending."""
+    is_begun = text.startswith(story.context[:5]) and len(split_sentences(story.context)) > 1
+    if not (is_begun and is_longer_than_an_ending(text, story)):
+        return text
+    echo = re.match(r"\s+".join(map(re.escape, story.context.split())), text)
+    return text[echo.end() :] if echo and not is_blank(text[echo.end() :]) else text
 
 
-def echoes_prompt(text: str, story: Story) -> bool:
-    """The counterfactual alone is no echo: some systems begin their ending with it."""
-    sentences = split_sentences(story.context)
-    squeezed = text.casefold().replace(" ", "")
-    return len(sentences) > 1 and all(s.casefold().replace(" ", "") in squeezed for s in sentences)
-
-
-ECHO = "an echoed prompt"
-Finder = Callable[[str, Story], object]
-# For each kind: whether a text has it, and the text without it, or unchanged where that is unsafe.
-WRAPPINGS: dict[str, tuple[Finder, Callable[[str, Story], str]]] = {
-    "special tokens": (lambda text, _: TOKEN.search(text), _without_tokens),
-    ECHO: (echoes_prompt, _without_prompt),
-    "chat-model wrapping": (lambda t, _: _LABELS.match(t) or _FENCE.fullmatch(t), _without_labels),
-    "a remark after the ending": (lambda t, _: _REMARK.search(t), lambda t, _: _REMARK.sub("", t)),
-    "JSON or a printed list": (lambda text, _: STRUCTURE.match(text), _without_structure),
-    "a number or an id in front": (lambda t, s: _without_number(t, s) != t, _without_number),
+Step = Callable[[str, Story], str]
+# What people never write, and so is taken from references too.
+MACHINE_STEPS: dict[str, Step] = {
+    "reasoning or special tokens": _without_tags,
+    "JSON": _without_structure,
+    "Markdown": _without_markdown,
+    "a label": _without_label,
+}
+STEPS: dict[str, Step] = {
+    **MACHINE_STEPS,
+    "a labelled remark": _without_remark,
+    "list marks or quotes": _without_marks,
+    "the echoed story": _without_prompt,
 }
 
 
-def unwrap(text: str, story: Story, kinds: Sequence[str]) -> tuple[str, dict[str, bool]]:
-    """The bare ending, which is never emptied, and whether each kind found could be stripped."""
-    found: dict[str, bool] = {}
+def unwrap(text: str, story: Story, steps: dict[str, Step]) -> tuple[str, tuple[str, ...]]:
+    """The text that is left, and the kinds of thing that were taken from it."""
+    taken: dict[str, None] = {}
     # Kinds nest, as JSON does in a code fence.
-    for _ in kinds:
+    for _ in steps:
         before = text
-        for kind in kinds:
-            has, strip = WRAPPINGS[kind]
-            if has(text, story):
-                stripped = strip(text, story)
-                found[kind] = stripped != text and not is_blank(stripped)
-                text = stripped if found[kind] else text
+        for kind, step in steps.items():
+            if (stripped := step(text, story).strip()) != text:
+                text, taken[kind] = stripped, None
         if text == before:
             break
-    return text, found
+    return text, tuple(taken)

@@ -37,7 +37,9 @@ def run(
         bool, typer.Option("--common", help="Score the stories that all systems share.")
     ] = False,
     column: options.ColumnOption = None,
-    clean: Annotated[bool, typer.Option("--clean", help="Strip chat-model wrapping.")] = False,
+    clean: options.CleanOption = True,
+    extract: options.ExtractOption = None,
+    force: options.ForceOption = False,
     form: options.FormatOption = Format.table,
     compact: Annotated[
         bool, typer.Option("--compact", help="For latex and markdown: the table of a paper.")
@@ -51,6 +53,10 @@ def run(
     report: Annotated[
         Path | None, typer.Option(metavar="FILE.html", help="Write a page of scores and stories.")
     ] = None,
+    plot: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Draw BLEU against EntScore: pdf, svg or png."),
+    ] = None,
     baselines: Annotated[
         bool, typer.Option("--baselines", help="Add the copied and the human endings.")
     ] = False,
@@ -63,6 +69,10 @@ def run(
     slices: Annotated[
         bool, typer.Option("--slices", help="Split scores by how much the humans edited.")
     ] = False,
+    slice_by: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="Split scores by a column of the rows or the data."),
+    ] = None,
     test: Annotated[
         str, typer.Option(metavar="bootstrap|randomisation", help="The paired test.")
     ] = "bootstrap",
@@ -71,10 +81,11 @@ def run(
 ) -> None:
     """Score rewritten endings, and compare systems with the first."""
     from entscore.checks.reading import Reading, read_systems
+    from entscore.checks.references import counts_words
     from entscore.report.compact import FORMS, compact_tables
     from entscore.report.scores import format_evaluation
     from entscore.scoring.comparison import Resampling
-    from entscore.scoring.evaluation import Protocol, evaluate
+    from entscore.scoring.protocol import Protocol, evaluate
     from entscore.scoring.scorer import Scorer
     from entscore.support.workers import Workers
 
@@ -84,20 +95,31 @@ def run(
         raise InputError(f"--decimals does not apply to {form}, which keeps every digit.")
     sources = list(map(options.named_source, files))
     files = [path for _, path in sources]
-    outputs = [path for path in (per_story, report) if path]
+    outputs = [path for path in (per_story, report, plot) if path]
     for path in outputs:
-        check_writable(path, (*files, data or ""))
+        check_writable(path, (*files, data or "", str(settings.rubric or "")))
     if len({path.resolve() for path in outputs}) < len(outputs):
-        raise InputError("--per-story and --report name the same file. Give each its own.")
+        raise InputError(
+            "Two of --per-story, --report and --plot name the same file. Give each its own."
+        )
     if [*files, data].count("-") > 1:
         raise InputError("Standard input can be read only once. Put the other rows in a file.")
     notes, workers = options.terminal_notes(), Workers.launched(settings.device)
     own = tuple(name for listed in scores or [] for name in options.parse_names(listed))
     scorer = Scorer(metrics, settings, workers, own)
-    protocol = Protocol(
-        baselines, leave_one_out, slices, clean, Resampling(resamples, seed, test), controls
+    if plot:
+        from entscore.report import figure
+
+        figure.check_figure(plot)
+        figure.check_axes(scorer.metrics)
+    columns, splits = options.parse_columns(column), counts_words(scorer.metrics)
+    reading = Reading(
+        data, limit, allow_partial, clean, columns, common, own, extract, force, slice_by, splits
     )
-    reading = Reading(data, limit, allow_partial, clean, options.parse_columns(column), common, own)
+    resampling = Resampling(resamples, seed, test)
+    protocol = Protocol(
+        baselines, leave_one_out, slices, reading.signature, resampling, controls, slice_by
+    )
     systems = read_systems(sources, reading, notes)
     evaluation = evaluate(systems, scorer, protocol, notes)
     if not workers.is_writer:
@@ -109,6 +131,8 @@ def run(
             from entscore.report.html import report_page
 
             rest.callback(lambda: write_text(report, report_page(evaluation)))
+        if plot:
+            rest.callback(figure.save_plot, evaluation, plot)
         if per_story:
             rest.callback(write_json_lines, per_story, evaluation.per_story())
         print(show(evaluation, form, 2 if decimals is None else decimals), end="", flush=True)

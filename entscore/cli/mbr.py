@@ -25,21 +25,21 @@ def run(
     ] = False,
     data: options.DataOption = None,
     column: options.ColumnOption = None,
+    clean: options.CleanOption = True,
+    extract: options.ExtractOption = None,
+    force: options.ForceOption = False,
 ) -> None:
     """Choose among each story's candidates by minimum Bayes risk."""
     from entscore._version import __version__
-    from entscore.io.columns import Columns
-    from entscore.io.data import Data
-    from entscore.io.predictions.candidates import read_candidates
+    from entscore.checks.reading import Reading, read_pools
     from entscore.systems.mbr import Selector
     from entscore.systems.output import Output, output_row
 
-    check_writable(output, (candidates, data or ""))
+    check_writable(output, (candidates, data or "", str(settings.rubric or "")))
     notes = options.terminal_notes()
-    selector, columns = Selector(utility, settings, notes), Columns(options.parse_columns(column))
-    rows = read_candidates(
-        candidates, Data(data, notes, columns), columns, notes, need_context=bool(selector.needs)
-    )
+    selector, columns = Selector(utility, settings, notes), options.parse_columns(column)
+    reading = Reading(data, clean=clean, columns=columns, extract=extract, force=force)
+    rows = read_pools(candidates, reading, notes, need_context=bool(selector.needs))
     made_by = f"entscore {__version__} mbr {selector.describe()} by_sentence={by_sentence}"
     chosen = zip(rows, selector.select(rows, by_sentence), strict=True)
     write_json_lines(

@@ -15,7 +15,7 @@ _ALIASES = {
     "references": "reference edited_ending edited_endings refs ref",
     "story_id": "",
     "premise": "",
-    "initial": "",
+    "initial": "initials",
     "counterfactual": "",
     "context": "contexts",
     "original_ending": "original_endings",
@@ -28,7 +28,13 @@ _ALIASES = {
     "prediction_b": "ending_b",
 }
 # These names mean many things, so they count only where no other column claims the field.
-_LAST_RESORTS = {"id": "story_id", "model": "system", "seed": "run", "run": "run", "sample": "run"}
+_LAST_RESORTS = {
+    "id": "story_id",
+    "model": "system",
+    "seed": "run",
+    "run": "run",
+    "sample": "sample",
+}
 DELIMITERS = ",;\t|"
 _NUMBERED_REFERENCE = re.compile(r"(reference|ref|editedending)s?(?:\d+|[a-e])")
 
@@ -46,14 +52,16 @@ _FIELD_BY_NAME = {
 class Columns:
     """Finds fields by their usual names, or by the names that the user chose."""
 
-    def __init__(self, chosen: Mapping[str, str] | None = None) -> None:
+    def __init__(self, chosen: Mapping[str, str] | None = None, group: str | None = None) -> None:
+        # The column that scores are sliced by, which may hold a field too.
+        self.group = group
         self._as_given = dict(chosen or {})
         self._chosen: dict[str, str] = {}
         for field, name in self._as_given.items():
-            if field != "run" and simplify(field) not in _FIELD_BY_NAME:
+            if field not in ("run", "sample") and simplify(field) not in _FIELD_BY_NAME:
                 raise InputError(
                     f"{column_option(field, name)}: no field {quoted(field)}. "
-                    f"Use {', '.join(_ALIASES)}, run."
+                    f"Use {', '.join(_ALIASES)}, run, sample."
                 )
             self._chosen[_FIELD_BY_NAME.get(simplify(field), field)] = name
         self.unused = {field for field, name in self._chosen.items() if name}
@@ -63,7 +71,7 @@ class Columns:
     def for_data(self) -> "Columns":
         """The same choices for a file of stories. One that is used there counts as used."""
         given = {field: name for field, name in self._as_given.items() if name}
-        columns = Columns({**given, "prediction": ""})
+        columns = Columns({**given, "prediction": ""}, self.group)
         columns.unused = self.unused
         return columns
 
@@ -112,8 +120,11 @@ class Columns:
         for field in sorted(self.unused):
             raise InputError(
                 f"{column_option(field, self._chosen[field])}: no column has that name. "
-                f"There are: {list_names(name for names in self._layouts for name in names)}."
+                f"There are: {self.names_seen()}."
             )
+
+    def names_seen(self) -> str:
+        return list_names(name for names in self._layouts for name in names)
 
     def _match(self, names: tuple[str, ...], place: str) -> dict[str, list[str]]:
         layout: dict[str, list[str]] = {}

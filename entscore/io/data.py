@@ -54,17 +54,21 @@ def read_stories(source: Source, notes: Notes, columns: Columns | None = None) -
 def load_data(name: Source = DEFAULT_DATA) -> "datasets.Dataset":
     """The stories of a published data set, a file or a table, in the order that `eval` uses.
 
-    The columns are story_id, premise, initial, counterfactual, context, original_ending and
-    references. A story without an id gets a hash of its text, which `eval` can look up too.
+    The columns are story_id, premise, initial, counterfactual, context, original_ending,
+    references and, for whatif, kind. A story without an id gets a hash of its text, which `eval`
+    can look up too.
     """
     import datasets
 
-    stories = Data(name, Notes()).stories
+    is_whatif = isinstance(name, str) and name == WHATIF
+    stories = Data(name, Notes(), Columns(group="kind" if is_whatif else None)).stories
     table = {
         "story_id": [story.key for story in stories],
         **{column: [getattr(story, column) for story in stories] for column in _TEXT_COLUMNS},
         "references": [list(story.references) for story in stories],
     }
+    if is_whatif:
+        table["kind"] = [story.group for story in stories]
     text = datasets.Value("string")
     features = datasets.Features(dict.fromkeys(table, text), references=datasets.List(text))
     return datasets.Dataset.from_dict(table, features)
@@ -81,6 +85,8 @@ def merge_references(first: Story, again: Story) -> Story:
 
 
 def check_same_premise(partial: Story, matched: Story) -> None:
+    if not partial.premise:
+        return
     own, theirs = fingerprint(partial.premise), fingerprint(matched.premise)
     if own not in theirs and theirs not in own:
         raise InputError(
@@ -144,7 +150,7 @@ class Data:
                 f"{column_option('story_id', '')}."
             )
         check_same_premise(partial, story)
-        return story
+        return replace(story, group=partial.group) if partial.group else story
 
     def find(self, story: Story) -> Story | None:
         """The data's copy of a row's own story, whatever its case, spacing and punctuation."""
@@ -165,8 +171,9 @@ class Data:
 
     def complete(self, story: Story) -> Story:
         """A row's story, with what it lacks taken from the data."""
-        if self.lacks_story(story):
-            return self.look_up(story)
+        return self.look_up(story) if self.lacks_story(story) else self.with_references(story)
+
+    def with_references(self, story: Story) -> Story:
         if story.references or not self.was_named or not (found := self.find(story)):
             return story
         self._has_lent = True

@@ -5,7 +5,8 @@ import json
 import math
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 from entscore.errors import InputError
@@ -15,7 +16,7 @@ from entscore.io.formats.rows import Row
 from entscore.stories import Story
 from entscore.support.notes import Notes
 from entscore.support.spelling import column_option
-from entscore.support.text import is_blank, quoted, split_sentences, tidy
+from entscore.support.text import is_blank, quoted, split_sentences, tidy, visible
 
 _CONTAINER = re.compile(
     r"""[\[(][\s\[]*(?:array\(\[)?(?:\{?["'].*)?[\])]|\{\s*["'].*\}|\[-?\d[-+\d\s.,e]*\]""",
@@ -30,6 +31,10 @@ _LIST_FIELDS = ("references", "candidates", "logprobs")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
+class MissingPathError(InputError):
+    """A row has nothing at a dotted path."""
+
+
 def is_missing(value: Any) -> bool:
     return value is None or (isinstance(value, float) and math.isnan(value))
 
@@ -41,6 +46,49 @@ def as_number(value: Any) -> float | None:
     if isinstance(value, bool) or not isinstance(value, int | float) or abs(value) > 1e300:
         return None
     return None if math.isnan(value) else float(value)
+
+
+def parse_literal(text: str) -> Any:
+    """A list or an object as JSON, Python or NumPy print it; otherwise None."""
+    with suppress(ValueError, RecursionError):
+        return json.loads(text, strict=False)
+    # NumPy prints no commas between items, and Python would join such strings into one.
+    python = _LITERAL.sub(lambda match: match[1] + "," if match[2] else match[1], text)
+    faults = ValueError, SyntaxError, TypeError, RecursionError, MemoryError
+    with suppress(*faults), warnings.catch_warnings(action="ignore"):
+        return ast.literal_eval(python)
+    return None
+
+
+def chat_reply(value: Any) -> Any:
+    """Of a list of chat messages, the text of the assistant's last. Anything else is unchanged."""
+    messages = value if isinstance(value, list) else []
+    if not messages or not all(
+        isinstance(m, dict) and m.keys() & {"role", "content"} for m in messages
+    ):
+        return value
+    replies = [m.get("content") for m in messages if m.get("role", "assistant") == "assistant"]
+    content = replies[-1] if replies else None
+    if isinstance(content, list):
+        return " ".join(str(part.get("text") or "") for part in content if isinstance(part, dict))
+    return content or ""
+
+
+def _paths_to_text(value: Any, path: str) -> Iterator[str]:
+    """The dotted path of each text of several words. Of chat messages, the last one counts."""
+    if isinstance(value, str) and value.count(" ") > 1:
+        yield path
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            yield from _paths_to_text(item, f"{path}.{key}".lstrip("."))
+    elif isinstance(value, list) and value:
+        index = 0 if chat_reply(value) is value else -1
+        yield from _paths_to_text(value[index], f"{path}.{index}")
+
+
+def _advice(field: str, value: Any, path: str = "") -> str:
+    choices = [column_option(field, found) for found in _paths_to_text(value, path)]
+    return f"Name it with {' or '.join(choices[:6]) or column_option(field)}"
 
 
 def _whole(value: Any) -> Any:
@@ -63,9 +111,7 @@ class Fields:
         self.row, self.place = row, row.place
         self._columns, self._notes = columns, notes
         if paths := columns.paths_into(row.values):
-            self.row = row._replace(
-                values=row.values | {path: self._follow(path) for path in paths}
-            )
+            self.row = row._replace(values=row.values | {path: self.follow(path) for path in paths})
         self.layout = columns.layout(self.row.values, row.place)
 
     def was_chosen(self, field: str) -> bool:
@@ -76,10 +122,15 @@ class Fields:
 
     def require(self, field: str) -> None:
         if field not in self.layout:
+            values = self.row.values
+            unread = {k: v for k, v in values.items() if not self._columns.field_of(k)}
             raise self.error(
-                f"no {field} column among {list_names(self.row.values)}. "
-                f"Name it with {column_option(field)}."
+                f"no {field} column among {list_names(values)}. {_advice(field, unread)}."
             )
+
+    def lacks_premise(self) -> bool:
+        has_premise = self.layout.keys() & {"premise", "context"} or self.was_chosen("premise")
+        return "counterfactual" in self.layout and not has_premise
 
     def value(self, field: str) -> Any:
         """A field's value, with a list that was written into a cell parsed. None if absent."""
@@ -100,13 +151,17 @@ class Fields:
         """The scores in some columns, each named as it is or by a dotted path."""
         numbers = []
         for name in names:
-            alike = (column for column in self.row.values if simplify(column) == simplify(name))
-            column = name if name in self.row.values else next(alike, None)
-            value = self._follow(name) if column is None else self.row.values[column]
+            value = self.named(name)
             if (number := as_number(int(value) if isinstance(value, bool) else value)) is None:
                 raise self.error(f"the score {quoted(name)} is {quoted(value)}. Give a number.")
             numbers.append(number)
         return tuple(numbers)
+
+    def named(self, name: str) -> Any:
+        """The value in a column that the user named, as it is or by a dotted path."""
+        alike = (column for column in self.row.values if simplify(column) == simplify(name))
+        column = name if name in self.row.values else next(alike, None)
+        return self.follow(name) if column is None else self.row.values[column]
 
     def flag(self, field: str) -> bool:
         return self.label(field).lower() in ("true", "yes", "1")
@@ -116,38 +171,45 @@ class Fields:
         return "" if is_missing(value) else self.ending(value, field)
 
     def prediction(self, field: str = "prediction") -> str:
+        return tidy(self.reply(field))
+
+    def reply(self, field: str = "prediction") -> str:
+        """A prediction with its line breaks, which show where its parts begin."""
         self.require(field)
-        written = self.row.values[self.layout[field][0]]
-        if self.row.is_typed and isinstance(written, str) and not _SENTENCES.fullmatch(written):
-            return self.ending(written, field)
-        value = self.value(field)
-        if isinstance(value, list) and simplify(self.layout[field][0]) == "predictions":
-            raise self.error("'predictions' holds a list. Write a row for each story.")
-        if self.row.from_cells and isinstance(value, str) and not value.strip().endswith("."):
-            value = value if (number := as_number(value)) is None else number
-        return self.ending(value, field)
+        value = self.row.values[self.layout[field][0]]
+        if not (self.row.is_typed and isinstance(value, str) and not _SENTENCES.fullmatch(value)):
+            value = chat_reply(self.value(field))
+            if isinstance(value, list) and simplify(self.layout[field][0]) == "predictions":
+                raise self.error("'predictions' holds a list. Write a row for each story.")
+            if self.row.from_cells and isinstance(value, str) and not value.strip().endswith("."):
+                value = value if (number := as_number(value)) is None else number
+        return self.as_written(value, field)
+
+    def as_written(self, value: Any, field: str) -> str:
+        parts = self._parts(value, field)
+        # Items of several sentences each are rival endings, and must not pass for one.
+        are_rivals = len(parts) > 1 and all(len(split_sentences(part)) > 1 for part in parts)
+        text = ("\n\n" if are_rivals else " ").join(parts)
+        return visible(text).replace("\r\n", "\n")
 
     def ending(self, value: Any, field: str) -> str:
         """A string, or a list of sentences, as one tidy text."""
+        return tidy(" ".join(self._parts(value, field)))
+
+    def _parts(self, value: Any, field: str) -> list[str]:
         parts = value if isinstance(value, list) else [value]
         for part in parts:
             if not isinstance(part, str):
                 found = "null" if is_missing(part) else f"{type(part).__name__} {quoted(part)}"
                 advice = 'Write "" for an empty one'
-                if isinstance(part, dict) and part and field in self.layout:
-                    steps = [self.layout[field][0], *["0"] * (part is not value), next(iter(part))]
-                    advice = f"Name a part of it, as in {column_option(field, '.'.join(steps))}"
+                if isinstance(part, dict) and field in self.layout:
+                    advice = _advice(field, value, self.layout[field][0])
                 raise self.error(
                     f"the {field} must be text or a list of sentences, not {found}. {advice}."
                 )
-            if _SURROGATE.search(part):
+            if not part.isascii() and _SURROGATE.search(part):
                 raise self.error(f"the {field} has half of a Unicode character. Remove it.")
-        if len(parts) > 1 and all(len(split_sentences(tidy(part))) > 1 for part in parts):
-            self._notes.add(
-                f"A list in '{field}' was read as the sentences of one text, though each of its "
-                "items has several. Several references go in 'references', candidates to `mbr`."
-            )
-        return tidy(" ".join(parts))
+        return parts
 
     def story(self) -> Story:
         premise, counterfactual = self._premise_and_counterfactual()
@@ -163,13 +225,23 @@ class Fields:
             if isinstance(given, list)
             else (),
             place=self.place,
+            group=self._group(),
         )
+
+    def _group(self) -> str:
+        if not self._columns.group:
+            return ""
+        try:
+            value = self.named(self._columns.group)
+        except MissingPathError:
+            return ""
+        return "" if is_missing(value) else tidy(str(_whole(value)))
 
     def _premise_and_counterfactual(self) -> tuple[str, str]:
         premise, counterfactual = self.text("premise"), self.text("counterfactual")
         context = self.text("context")
         if not context:
-            if counterfactual and "premise" not in self.layout:
+            if counterfactual and self.lacks_premise():
                 self._notes.add(
                     "Rows have a counterfactual but no premise column, so the premise is empty. "
                     f"If there is one, name it with {column_option('premise')}."
@@ -196,21 +268,12 @@ class Fields:
             )
             endings += value if several else [value]
         texts = [self.ending(ending, "reference") for ending in endings if not is_missing(ending)]
-        if len(texts) > 1 and self._are_sentences_of_one(texts):
-            self._notes.add(
-                "References of one sentence each were read as several references. If they are the "
-                "sentences of one, name the column in the singular, as in 'edited_ending'."
-            )
         return tuple(text for text in texts if not is_blank(text))
-
-    def _are_sentences_of_one(self, references: list[str]) -> bool:
-        if any(len(split_sentences(text)) != 1 for text in references):
-            return False
-        ending = self.text("original_ending") or self.text("prediction")
-        return len(split_sentences(ending)) == len(references)
 
     def column(self, name: str) -> Any:
         value = self.row.values[name]
+        if not self.row.from_cells and isinstance(value, str) and "[" not in value:
+            return value
         cell = value.strip() if isinstance(value, str) else ""
         if self.row.from_cells and cell in _NULL_CELLS:
             return None
@@ -221,7 +284,7 @@ class Fields:
             limits.check_value(value, self.place)
         return list(value) if isinstance(value, tuple) else value
 
-    def _follow(self, path: str) -> Any:
+    def follow(self, path: str) -> Any:
         """The value at a dotted path, such as outputs.0.text."""
         value: Any = self.row.values
         for step in path.split("."):
@@ -230,26 +293,16 @@ class Fields:
             try:
                 value = value[int(step)] if isinstance(value, list) else value[step]
             except (LookupError, TypeError, ValueError):
-                held = list_names(value) if isinstance(value, dict) else quoted(value)
-                raise self.error(
-                    f"the path {path} finds no {quoted(step)} in {held}. Check it and this row."
+                held = quoted(value, 120)
+                raise MissingPathError(
+                    f"{self.place}: the path {path} finds no {quoted(step)} in {held}."
                 ) from None
         return value
 
     def _parse_cell(self, cell: str, name: str) -> Any:
-        try:
-            return json.loads(cell)
-        except (ValueError, RecursionError):
-            pass
-        # NumPy prints no commas between items, and Python would join such strings into one.
-        python = _LITERAL.sub(lambda match: match[1] + "," * bool(match[2]), cell)
-        try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                return ast.literal_eval(python)
-        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError) as error:
-            if cell.startswith("("):
-                return cell
+        value = parse_literal(cell)
+        if value is None and not cell.startswith("("):
             raise self.error(
                 f"the cell under {quoted(name)} looks like a list but is not one. Write it as JSON."
-            ) from error
+            )
+        return cell if value is None else value

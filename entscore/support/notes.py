@@ -10,13 +10,17 @@ def _python_warning(message: str) -> None:
     warnings.warn(message, EntScoreWarning, stacklevel=3)
 
 
+def ignore(message: str) -> None:
+    """For notes that nobody is shown."""
+
+
 class Notes:
     """Shows each warning once, as it arises, and keeps it for the result."""
 
     def __init__(
         self,
         show: Callable[[str], None] = _python_warning,
-        inform: Callable[[str], None] = lambda line: None,
+        inform: Callable[[str], None] = ignore,
     ) -> None:
         self.messages: list[str] = []
         # For each input, the column or columns that each field was read from.

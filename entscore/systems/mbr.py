@@ -18,7 +18,7 @@ from entscore.stories import Candidates, Case, Story
 from entscore.support.notes import Notes
 from entscore.support.progress import progress
 from entscore.support.spelling import option
-from entscore.support.text import is_blank, split_sentences
+from entscore.support.text import is_blank, plain_quotes, split_sentences
 
 # The one utility that is no metric: 1 for the same text, and otherwise 0.
 EXACT = "exact"
@@ -101,7 +101,7 @@ class Selector:
 
     def _expected(self, pool: Pool) -> Floats:
         chances = np.array(list(pool.weights.values())) / sum(pool.weights.values())
-        scorer, texts = self._scorer, ["" if is_blank(text) else text for text in pool.weights]
+        scorer, texts = self._scorer, ["" if is_blank(t) else plain_quotes(t) for t in pool.weights]
         if scorer is None:
             return chances
 
@@ -122,7 +122,8 @@ class Selector:
             cases = [Case(story, text) for text in texts for story in rivals]
             return score(metric, cases).reshape(len(texts), -1) @ chances
 
-        return utility(*scorer.metrics.values())
+        [metric] = scorer.metrics.values()
+        return -utility(metric) if metric.direction < 0 else utility(metric)
 
 
 def _by_sentence(weights: dict[str, float]) -> list[dict[str, float]]:

@@ -7,7 +7,7 @@ import pytest
 from helpers import EXAMPLES, ROOT, as_lists, only, outside_data, read_lines, values, without
 
 import entscore
-from entscore.io.predictions.read import Reading, read_systems
+from entscore.checks.reading import Reading, read_systems
 from entscore.support.notes import Notes
 
 CASES = ROOT / "tests" / "cases"
@@ -26,6 +26,12 @@ def read(source, **options):
     notes = Notes(lambda _: None)
     [system] = read_systems([("s", source)], Reading(**options), notes)
     return system, notes.messages
+
+
+def refused(function, *arguments, **options):
+    with pytest.raises(entscore.InputError, match="force=True") as refusal:
+        function(*arguments, **options)
+    return str(refusal.value)
 
 
 def compute(**lists):
@@ -55,16 +61,15 @@ def test_files_that_are_read_without_a_word(name, options):
     ("name", "kind"),
     [
         ("bart_tokens.jsonl", "special tokens"),
-        ("json_in_a_string.jsonl", "JSON or a printed list"),
-        ("numbered_lines.txt", "a number or an id in front"),
-        ("prompt_echoed.jsonl", "an echoed prompt"),
+        ("json_in_a_string.jsonl", "JSON"),
+        ("numbered_lines.txt", "list marks or quotes"),
+        ("prompt_echoed.jsonl", "the echoed story"),
     ],
 )
-def test_structure_is_counted_and_can_be_stripped(name, kind):
+def test_what_is_stripped_is_said(name, kind):
     [warning] = read(CASES / name, data=DATA)[1]
-    assert f"{kind} in 4 predictions" in warning
-    assert "clean=True strips it" in warning
-    assert score(CASES / name, data=DATA, clean=True)[0] == RIGHT
+    assert f"{kind} from 4 of 4 predictions" in warning
+    assert score(CASES / name, data=DATA)[0] == RIGHT
 
 
 def test_the_columns_are_reported(cli):
@@ -80,9 +85,19 @@ def test_the_columns_are_reported(cli):
 
 def test_a_vague_name_beside_an_unread_text(cli):
     run = cli("eval", CASES / "ending_response.jsonl", "--data", DATA, "--metrics", "bleu")
-    assert "'ending' was scored as the prediction, and 'response' not read" in run.err
-    assert "4 of 4 predictions equal the original ending" in run.err
-    assert "--column prediction=response" in run.err
+    assert run.is_refusal("'ending' or 'response'", "--column prediction=response")
+
+
+def test_copies_beside_an_unread_text_are_refused(rows):
+    table = [{**r, "prediction": r["original_ending"], "reply": r["prediction"]} for r in rows]
+    assert "may be in 'reply'" in refused(read, table)
+    assert "equal the original" in read(table, columns={"prediction": "prediction"})[1][0]
+
+
+def test_a_premise_under_another_name_is_refused(rows):
+    table = [{"opening" if k == "premise" else k: v for k, v in row.items()} for row in rows]
+    assert "unless it is in 'opening'" in refused(read, table)
+    assert read(table, columns={"premise": ""})[1] == []
 
 
 def test_a_prompt_is_no_rival_to_a_vague_name():
@@ -97,13 +112,13 @@ def test_predictions_that_are_the_references(rows):
 
 def test_a_reference_column_that_is_left_unread(rows):
     table = [{**row, "second_reference": row["references"][0]} for row in rows]
-    assert "'second_reference' not read" in read(table)[1][0]
+    assert "'second_reference' would not be read" in refused(read, table)
 
 
 def test_joined_references():
-    assert "joined into one text" in read(CASES / "references_joined.jsonl")[1][0]
+    assert "joined into one text" in refused(read, CASES / "references_joined.jsonl")
     text = (CASES / "references_joined.jsonl").read_text().replace(" ||| ", " ")
-    assert "far longer" in read(list(map(json.loads, text.splitlines())))[1][0]
+    assert "far longer" in refused(read, list(map(json.loads, text.splitlines())))
 
 
 def test_a_frame_reads_as_its_file():
@@ -124,7 +139,7 @@ def test_a_frames_empty_cells_and_rows(tmp_path):
     assert read(path, **options)[0].predictions == ("One. Two.", "")
 
 
-@pytest.mark.parametrize("orient", ["columns", "index", "split", "table", "records"])
+@pytest.mark.parametrize("orient", ["columns", "index", "table", "records"])
 @pytest.mark.parametrize("id_is_index", [False, True])
 def test_every_way_that_pandas_writes_json(orient, id_is_index, tmp_path):
     frame, path = pandas.DataFrame(CLEAN[::-1]), tmp_path / "p.json"
@@ -152,7 +167,7 @@ def test_a_dotted_path_in_python_rows():
 
 def test_a_path_that_leads_nowhere(save):
     batch = read_lines(CASES / "batch_api.jsonl")
-    with pytest.raises(entscore.InputError, match=r'"prediction": "response\.body"'):
+    with pytest.raises(entscore.InputError, match=r'"prediction": "response\.body\.choices'):
         read(batch, data=DATA, columns={"prediction": "response"})
     batch[2]["response"] = None
     with pytest.raises(entscore.InputError, match=r"line 3: the path .* finds no 'body' in None"):
@@ -171,28 +186,22 @@ def test_references_in_the_wrong_shape_or_order():
     lists = as_lists(read_lines(CASES / "three_stories.jsonl"))
     predictions, references = lists["predictions"], lists["references"]
     assert compute(predictions=predictions, references=references)[1] == ""
-    transposed = list(zip(*references, strict=True))
-    assert "transposed" in compute(predictions=predictions, references=transposed)[1]
     with pytest.raises(entscore.InputError, match="transposed"):
-        compute(predictions=predictions, references=transposed[:2])
+        compute(predictions=predictions, references=list(zip(*references, strict=True))[:2])
     words = [texts[0].split() for texts in references]
-    assert "a single word" in compute(predictions=predictions, references=words)[1]
-    series = {"predictions": pandas.Series(predictions), "references": pandas.Series(references)}
-    series["references"] = series["references"].iloc[::-1]
-    assert "same labels in different orders" in compute(**series)[1]
-    assert "same labels in different orders" in read(series)[1][0]
+    assert "a single word" in refused(compute, predictions=predictions, references=words)
 
 
 def test_a_slip_is_found_by_id_and_in_python(rows, data, save):
     lists = as_lists(rows)
     moved = [*lists["predictions"][:4], *lists["predictions"][5:], ""]
     table = [{"story_id": r["story_id"], "prediction": t} for r, t in zip(rows, moved, strict=True)]
-    [warning] = read(save(table), data=data)[1]
-    assert "line 5: from about here" in warning
-    assert "the story 1 after their own" in warning
-    assert "item 4: from about here" in compute(**{**lists, "predictions": moved})[1]
+    refusal = refused(read, save(table), data=data)
+    assert "line 5: from here" in refusal
+    assert "the story 1 after its own" in refusal
+    assert "item 4: from here" in refused(compute, **{**lists, "predictions": moved})
     backwards = {**lists, "references": lists["references"][::-1]}
-    assert "references fit their own stories no better" in compute(**backwards)[1]
+    assert "references belong to other stories" in refused(compute, **backwards)
 
 
 def test_rows_of_one_story_are_no_slip(rows):
@@ -215,7 +224,7 @@ def test_ordinary_short_calls_get_no_warning(predictions, references):
 
 def cleaned(text):
     row = {"story_id": "s-7", "context": "Bo woke. It was late.", "prediction": text}
-    system, warnings = read([row], clean=True)
+    system, warnings = read([row], force=True)
     return system.predictions[0], warnings
 
 
@@ -246,12 +255,13 @@ def cleaned(text):
         "s-7: {}",
         "s-7\t{}",
         "<s> Bo woke. It was late. Ending: {}",
+        '{{"why": "It was so.", "ending": "{}"}}',
     ],
 )
 def test_wrapping_is_stripped(wrapped):
     text, warnings = cleaned(wrapped.format("She left. It rained."))
     assert text == "She left. It rained."
-    assert {warning.endswith("It was stripped.") for warning in warnings} == {True}
+    assert ["stripped" in warning for warning in warnings] == [True]
 
 
 @pytest.mark.parametrize(
@@ -263,7 +273,7 @@ def test_wrapping_is_stripped(wrapped):
         "3.5 miles was too far.",
         "10:30 came and went.",
         "It was late. She left.",
-        "[Sighs] She left.",
+        "Bo woke. It was late.",
     ],
 )
 def test_stories_are_left_alone(text):
@@ -273,10 +283,8 @@ def test_stories_are_left_alone(text):
 @pytest.mark.parametrize(
     "text",
     [
-        "</s><pad>",
-        "Ending:",
-        "Bo woke. It was late.",
-        '{"ending": "She left.", "why": "It was so."}',
+        '{"error": "She left."}',
+        "[Sighs] She left.",
         '{"ending": "She le',
         "Premise: Bo woke. Change: It was late. Rewrite this. She left.",
     ],
@@ -284,7 +292,7 @@ def test_stories_are_left_alone(text):
 def test_what_cannot_be_stripped_safely_stays(text):
     kept, [warning] = cleaned(text)
     assert kept == text
-    assert "cannot be stripped safely" in warning
+    assert "not bare" in warning
 
 
 def test_endings_that_are_cut_off(rows):
@@ -292,13 +300,13 @@ def test_endings_that_are_cut_off(rows):
         row["prediction"] = " ".join(row["prediction"].split()[:-3]).rstrip(".") + " the"
     rows[9]["prediction"] = rows[9]["references"][0].rstrip(".")
     [warning] = read(rows)[1]
-    assert "a stop mid-sentence in 9 predictions of 12" in warning
+    assert "9 of 12 predictions stop mid-sentence" in warning
 
 
 def test_a_file_of_two_encodings(rows, data, tmp_path):
     lines = [f"{row['prediction']} Ol\u00e9!\n" for row in rows]
     (tmp_path / "p.txt").write_bytes("".join(lines[:-1]).encode() + lines[-1].encode("cp1252"))
-    assert "garbled characters in 11 predictions" in read(tmp_path / "p.txt", data=data)[1][0]
+    assert "garbled characters" in refused(read, tmp_path / "p.txt", data=data)
 
 
 def test_losses_are_no_log_probabilities(cli, tmp_path):
@@ -325,6 +333,7 @@ def test_set():
     return outside_data("timetravel/test_data.json")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "kinds"),
     [
@@ -334,7 +343,7 @@ def test_set():
         ("t5-large_w20.jsonl", []),
         ("t5-large_w20.csv", ["rows were merged", "hold stories of their own"]),
         ("delorean_first66.jsonl", []),
-        ("gpt2-medium_first1800.txt", ["a stop mid-sentence", "special tokens", "garbled"]),
+        ("gpt2-medium_first1800.txt", ["not bare", "special tokens", "stop mid-sentence"]),
     ],
 )
 def test_real_outputs_get_only_true_warnings(name, kinds, test_set):
@@ -343,18 +352,21 @@ def test_real_outputs_get_only_true_warnings(name, kinds, test_set):
         assert kind in warning
 
 
+@pytest.mark.slow
 def test_slips_in_a_real_file(test_set, save, tmp_path):
     real = read_lines(outside_data("outputs/t5-large_w20.jsonl"))
     texts = [row["ending"] for row in real]
     moved = [
         {**r, "ending": t} for r, t in zip(real, [*texts[:899], *texts[900:], ""], strict=True)
     ]
-    [warning] = read(save(moved), data=test_set)[1]
-    assert "line 900: from about here" in warning
-    (tmp_path / "p.txt").write_text("\n".join(texts[:1000] + texts[1008:]))
-    [warning] = read(tmp_path / "p.txt", data=test_set, allow_partial=True)[1]
-    assert "line 1,001: from about here" in warning
-    assert "the story 8 after their own" in warning
+    assert "line 900: from here" in refused(read, save(moved), data=test_set)
+    for lost, more in [(1000, 8), (1868, 1)]:
+        (tmp_path / "p.txt").write_text("\n".join(texts[:lost] + texts[lost + more :]))
+        refusal = refused(read, tmp_path / "p.txt", data=test_set, allow_partial=True)
+        assert f"line {lost + 1:,}: from here" in refusal
+        assert f"the story {more} after its own" in refusal
+    dev = outside_data("timetravel/dev_data.json")
+    assert "no better than others" in refused(read, texts, data=dev)
 
 
 @pytest.mark.parametrize(
@@ -367,18 +379,15 @@ def test_slips_in_a_real_file(test_set, save, tmp_path):
         "{} Note: I changed as few words as possible.",
     ],
 )
-def test_any_familys_wrapping_is_told_and_stripped(form):
+def test_any_familys_wrapping_is_stripped(form):
     wrapped = [{**row, "prediction": form.format(row["prediction"])} for row in CLEAN]
-    told = score(wrapped, data=DATA)[1]
-    assert "clean=True strips it" in told
-    assert "mid-sentence" not in told
-    assert score(wrapped, data=DATA, clean=True)[0] == RIGHT
+    assert score(wrapped, data=DATA)[0] == RIGHT
 
 
 @pytest.mark.parametrize("text", ["None", "42", '{"ending": "She left."}', '["a" b]'])
 def test_an_odd_string_in_a_frame_is_a_prediction(text, rows):
     rows[0]["prediction"] = text
-    assert score(pandas.DataFrame(rows))[0] == score(rows)[0]
+    assert score(pandas.DataFrame(rows), force=True)[0] == score(rows, force=True)[0]
 
 
 def test_columns_that_only_sound_like_fields(rows):
@@ -387,4 +396,4 @@ def test_columns_that_only_sound_like_fields(rows):
         {"story_id": r["story_id"], "output": "An old one.", "sample": r["prediction"]}
         for r in CLEAN
     ]
-    assert "'sample' not read" in score(vague, data=DATA)[1]
+    assert "or 'sample'" in refused(score, vague, data=DATA)

@@ -1,13 +1,19 @@
 """The command, the Python object and Hugging Face evaluate."""
 
+import re
 import shutil
+from dataclasses import fields
 
 import evaluate
+import pandas
 import pytest
-from helpers import EXAMPLES, as_lists, python, read_lines, values
+from helpers import EXAMPLES, ROOT, as_lists, python, read_lines, values
 
 import entscore
 from entscore.models import loading
+from entscore.settings import Settings
+
+pytestmark = pytest.mark.slow
 
 
 def test_all_three_give_the_same_numbers(rows, models, model_flags, cli, tmp_path):
@@ -20,7 +26,8 @@ def test_all_three_give_the_same_numbers(rows, models, model_flags, cli, tmp_pat
     assert module.compute(**lists) == own
     assert len(values(run.json)) == 7
     assert {name: own[name] for name in values(run.json)} == pytest.approx(values(run.json))
-    assert run.json["signature"].startswith(own["signature"])
+    assert set(own["signature"].split("|")) < set(run.json["signature"].split("|"))
+    assert own["keys"] == run.json["keys"]
     lines = read_lines(output)
     assert [(line["system"], line["story_id"]) for line in lines] == [
         ("preds", row["story_id"]) for row in rows
@@ -127,7 +134,12 @@ def test_the_comparison_key(rows, models, tiny, tmp_path, monkeypatch):
 
 
 def test_a_batchs_warnings_reach_the_result_once():
-    metric = entscore.load("bleu")
-    metric.add_batch(predictions=[["One. Two.", "Three. Four."]], references=["One."])
-    assert "read as the sentences of one text" in metric.compute()["warnings"][0]
+    metric, texts = entscore.load("bleu"), pandas.Series(["One.", "Two."])
+    metric.add_batch(predictions=texts, references=texts[::-1])
+    assert "matched by label" in metric.compute()["warnings"][0]
     assert metric.compute(predictions=["One."], references=["One."])["warnings"] == []
+
+
+def test_load_names_every_setting():
+    for text in (entscore.load.__doc__, (ROOT / "docs" / "python.md").read_text()):
+        assert {field.name for field in fields(Settings)} <= set(re.findall(r"\w+", text))

@@ -23,6 +23,7 @@ def run_example(data, judge, tmp_path, monkeypatch):
     return run
 
 
+@pytest.mark.slow
 def test_the_seq2seq_example(run_example, judge, data, tmp_path, capsys):
     tokenizer = transformers.AutoTokenizer.from_pretrained(judge)
     tokens = {"pad_token_id": 1, "decoder_start_token_id": 1, "eos_token_id": 2}
@@ -37,6 +38,7 @@ def test_the_seq2seq_example(run_example, judge, data, tmp_path, capsys):
     assert "***** eval metrics *****" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_the_grpo_example(run_example, generators, tmp_path):
     model = shutil.copytree(generators[0], tmp_path / "chat")
     (model / "chat_template.jinja").write_text("{{ messages[0].content[:80] }}")
@@ -56,6 +58,7 @@ def test_numbers_only(rows):
     assert numbers == {"bleu": whole["bleu"], "edit_rate": whole["edit_rate"]}
 
 
+@pytest.mark.slow
 def test_the_reward_is_minimal_fit_for_plain_and_chat_completions(rows, data, judge):
     lists = as_lists(rows)
     scores = entscore.load("minimal_fit", judge=judge).compute(**lists)["per_story"]["minimal_fit"]
@@ -67,8 +70,7 @@ def test_the_reward_is_minimal_fit_for_plain_and_chat_completions(rows, data, ju
     for completions in (texts, chats, parts):
         assert reward(completions, **columns) == pytest.approx([s / 100 for s in scores], abs=1e-5)
     wrapped = [f"Let me think it over. </think> {text}" for text in texts]
-    cleaning = entscore.reward(judge=judge, clean=True)
-    assert cleaning(wrapped, **columns) == pytest.approx(reward(texts, **columns), abs=1e-5)
+    assert reward(wrapped, **columns) == pytest.approx(reward(texts, **columns), abs=1e-5)
     story = {"context": ["It rained."] * 2, "original_ending": ["She went out."] * 2}
     assert reward(["", [{"role": "assistant", "content": None}]], **story) == [0, 0]
 

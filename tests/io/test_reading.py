@@ -14,8 +14,8 @@ from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 
 import entscore
+from entscore.checks.reading import Reading, read_systems
 from entscore.errors import InputError
-from entscore.io.predictions.read import Reading, read_systems
 from entscore.support.notes import Notes
 from entscore.support.text import split_sentences, tidy
 
@@ -100,6 +100,7 @@ def test_encodings(encoding, name, rows, tmp_path):
     assert read(tmp_path / name).predictions[0] == rows[0]["prediction"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["lines.json", "semicolon.csv"])
 def test_standard_input(form, rows, cli):
     flags = ["--metrics", "bleu", "--format", "json"]
@@ -173,6 +174,11 @@ def test_a_stray_return_does_not_split_a_csv_row(data, tmp_path):
     assert read(tmp_path / "p.csv", data=data, limit=1).predictions == ("She slept.",)
 
 
+def test_a_row_may_lack_its_last_cells(data, tmp_path):
+    (tmp_path / "p.csv").write_text("story_id,prediction,Approve,Reject\nlighthouse,She slept.\n")
+    assert read(tmp_path / "p.csv", data=data, limit=1).predictions == ("She slept.",)
+
+
 def test_unquoted_tsv_may_begin_with_dialogue(data, tmp_path):
     (tmp_path / "p.tsv").write_text('story_id\tprediction\nlighthouse\t"Look," she said.\n')
     assert read(tmp_path / "p.tsv", data=data, limit=1).predictions == ('"Look," she said.',)
@@ -223,7 +229,9 @@ def test_column_option_settles_two_candidates(rows, save, cli):
     ],
 )
 def test_shapes_of_references(columns, expected):
-    system = read([{"context": "It rained.", "prediction": ["One.", " Two."], **columns}])
+    system = read(
+        [{"context": "It rained.", "prediction": ["One.", " Two."], **columns}], force=True
+    )
     assert (system.stories[0].references, system.predictions) == (expected, ("One. Two.",))
 
 
@@ -235,10 +243,11 @@ def test_the_column_option_says_how_many_references(field, expected):
     assert read([row], columns={field: "gold"}).stories[0].references == expected
 
 
-def test_references_that_look_like_sentences_are_pointed_out():
-    notes = Notes(lambda _: None)
-    read([{"prediction": "One. Two.", "edited_endings": ["First.", "Second."]}], notes)
-    assert "in the singular" in notes.messages[0]
+def test_references_that_look_like_sentences_are_refused():
+    with pytest.raises(InputError, match="in the singular"):
+        read(
+            [{"prediction": "One. Two. Three.", "edited_endings": ["First.", "Second.", "Third."]}]
+        )
 
 
 def test_the_column_option_reaches_the_data(rows):
@@ -254,11 +263,10 @@ def test_stories_of_references_alone_stay_apart(rows):
     assert len({story.key for story in system.stories}) == 12
 
 
-def test_unmergeable_rows_per_reference_are_pointed_out(rows):
+def test_unmergeable_rows_per_reference_are_refused(rows):
     flat = [{"prediction": r["prediction"], "reference": t} for r in rows for t in r["references"]]
-    notes = Notes(lambda _: None)
-    assert len(read(flat, notes).stories) == 24
-    assert "12 rows repeat the prediction above" in notes.messages[0]
+    with pytest.raises(InputError, match="12 rows repeat the prediction above"):
+        read(flat)
 
 
 def test_references_beside_a_timetravel_id_do_not_stop_the_look_up(
@@ -291,12 +299,11 @@ def test_one_row_per_reference(rows, save, cli):
     assert read(flat).stories[0].references == (*rows[0]["references"], rows[0]["references"][0])
 
 
-def test_row_numbers_as_ids_are_pointed_out(rows):
+def test_row_numbers_as_ids_are_refused(rows):
     flat = [{**row, "references": text} for row in rows for text in row["references"]]
     numbered = [{"id": index, **row} for index, row in enumerate(without(flat, "story_id"))]
-    notes = Notes(lambda _: None)
-    assert len(read(numbered, notes).stories) == 24
-    assert 'columns={"story_id": ""}' in notes.messages[0]
+    with pytest.raises(InputError, match='"story_id": ""'):
+        read(numbered)
     assert len(read(numbered, columns={"story_id": ""}).stories) == 12
 
 
@@ -328,16 +335,16 @@ def test_a_row_that_holds_its_story_is_not_looked_up(rows, data):
     assert "were not used" in notes.messages[0]
 
 
-def test_wrapping_is_scored_as_it_stands_unless_cleaned(rows, save, cli):
+def test_wrapping_is_stripped_unless_cleaning_is_off(rows, save, cli):
     for row in rows[:3]:
         row["prediction"] = "Adapted Ending:\n" + row["prediction"]
     flags = ["--metrics", "bleu", "--format", "json"]
-    plain, kept = cli("eval", EXAMPLES, *flags).json, cli("eval", save(rows), *flags).json
-    cleaned = cli("eval", save(rows), "--clean", *flags).json
+    plain, cleaned = cli("eval", EXAMPLES, *flags).json, cli("eval", save(rows), *flags).json
+    kept = cli("eval", save(rows), "--no-clean", *flags).json
     assert values(kept)["bleu"] < values(cleaned)["bleu"] == values(plain)["bleu"]
-    assert "wrapping in 3 predictions" in kept["warnings"][0]
+    assert "3 of 12 predictions are not bare" in kept["warnings"][0]
     assert "clean=yes" in cleaned["signature"]
-    assert "clean" not in kept["signature"]
+    assert "clean=no" in kept["signature"]
 
 
 PROPERTY = settings(
@@ -346,6 +353,7 @@ PROPERTY = settings(
 TEXTS = st.text(st.sampled_from("ab Z.,;\t\"'\\\n\r{}\u00e9\u2028\U0001f600"), max_size=20)
 
 
+@pytest.mark.slow
 @PROPERTY
 @given(
     endings=st.lists(TEXTS, min_size=1, max_size=5),
@@ -360,11 +368,12 @@ def test_any_text_survives_any_format(endings, form, encoding, tmp_path):
         for index, text in enumerate(endings)
     ]
     (tmp_path / form).write_bytes(TEXT_FORMS[form](rows).encode(encoding))
-    system = read(tmp_path / form)
+    system = read(tmp_path / form, clean=False)
     assert system.predictions == tuple(tidy(f"{text}x") for text in endings)
     assert [story.references for story in system.stories] == [(tidy(f"y{t}"),) for t in endings]
 
 
+@pytest.mark.slow
 @PROPERTY
 @given(
     form=st.sampled_from(["lines.json", "array.json", "comma.csv", *BINARY_FORMS]),
@@ -372,14 +381,12 @@ def test_any_text_survives_any_format(endings, form, encoding, tmp_path):
     lost=st.integers(0, 30),
     junk=st.binary(max_size=6),
 )
-def test_a_damaged_file_is_read_or_refused_but_never_crashes(
-    form, where, lost, junk, rows, tmp_path
-):
+def test_a_damaged_file_keeps_every_row_or_is_refused(form, where, lost, junk, rows, tmp_path):
     whole = BINARY_FORMS[form](rows) if form in BINARY_FORMS else TEXT_FORMS[form](rows).encode()
     at = int(where * len(whole))
     (tmp_path / form).write_bytes(whole[:at] + junk + whole[at + lost :])
     try:
-        outcome = 11 <= len(read(tmp_path / form).stories) <= 12
+        outcome = len(read(tmp_path / form).stories) == 12
     except InputError as error:
         outcome = form in str(error) or "test_data.json" in str(error)
     assert outcome
@@ -407,6 +414,7 @@ def test_sentences():
     assert split_sentences(text) == expected
 
 
+@pytest.mark.slow
 def test_a_real_csv_with_a_row_per_reference():
     path, test = outside_data("outputs/t5-large_w20.csv"), outside_data("timetravel/test_data.json")
     own, official = read(path), read(outside_data("outputs/t5-large_w20.jsonl"), data=test)
@@ -416,15 +424,17 @@ def test_a_real_csv_with_a_row_per_reference():
     assert bleu == pytest.approx(55.6325, abs=5e-5)
 
 
+@pytest.mark.slow
 def test_a_real_partial_text_file(cli):
     path = outside_data("outputs/gpt2-medium_first1800.txt")
     flags = ["--data", outside_data("timetravel/test_data.json"), "--metrics", "bleu"]
     assert cli("eval", path, *flags).is_refusal("1,800", "1,871")
-    run = cli("eval", path, *flags, "--limit", 1800, "--format", "json")
+    run = cli("eval", path, *flags, "--limit", 1800, "--no-clean", "--format", "json")
     assert values(run.json)["bleu"] == pytest.approx(1.0161, abs=5e-5)
     assert "better" not in run.err
 
 
+@pytest.mark.slow
 def test_both_real_copies_of_the_test_set_give_the_models_the_same_text():
     path = outside_data("outputs/t5-large_w20.jsonl")
     names = ("timetravel/test_data.json", "timetravel/test_data.sentences.json")

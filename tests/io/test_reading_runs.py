@@ -7,10 +7,10 @@ import pandas
 import pytest
 from helpers import EXAMPLES, ROOT, STORY_FIELDS, only, outside_data, without
 
+from entscore.checks.reading import Reading, read_systems
 from entscore.errors import InputError
 from entscore.io.data import load_data
 from entscore.io.predictions.patches import make_patch
-from entscore.io.predictions.read import Reading, read_systems
 from entscore.support.hashing import digest
 from entscore.support.notes import Notes
 from entscore.support.text import split_sentences
@@ -49,7 +49,7 @@ def test_files_of_one_name_are_adjacent_runs(rows, save, read):
     systems = read(("b", first), ("a", EXAMPLES), ("b", second))
     assert labels(systems) == [("b", "s1"), ("b", "s2"), ("a", "")]
     assert systems[1].predictions == endings(varied(rows, "Yes"))
-    assert len(set(labels(read(("b", first), ("b", first))))) == 2
+    assert len(set(labels(read(("b", first), ("b", first), force=True)))) == 2
 
 
 def test_unnamed_files_stay_separate_systems(rows, save, tmp_path, read):
@@ -79,14 +79,21 @@ def test_a_list_of_runs(form, rows, data, read):
 
 
 def test_a_list_of_paths(rows, save, data, read):
-    runs = [str(save(rows, "seed 1.jsonl")), save(rows, "s2.jsonl"), list(endings(rows))]
+    runs = [
+        str(save(rows, "seed 1.jsonl")),
+        save(varied(rows, "Yes"), "s2.jsonl"),
+        endings(varied(rows, "No")),
+    ]
     assert labels(read(("b", runs), data=data)) == [("b", "seed 1"), ("b", "s2"), ("b", "3")]
     with pytest.raises(InputError, match=r"typo\.jsonl: no such file"):
         read(("b", [runs[0], "typo.jsonl"]))
 
 
-def test_runs_of_one_sentence_endings(data, read):
-    systems = read(("b", [["One."] * 12, ["Two."] * 12]), data=data)
+def test_runs_of_one_sentence_endings_are_given_as_rows(data, read):
+    runs = [["One."] * 12, ["Two."] * 12]
+    with pytest.raises(InputError, match="2 of the 12"):
+        read(("b", runs), data=data)
+    systems = read(("b", [[{"prediction": text} for text in run] for run in runs]), data=data)
     assert [system.predictions for system in systems] == [("One.",) * 12, ("Two.",) * 12]
 
 
@@ -174,10 +181,12 @@ def test_two_systems_joined_are_no_samples(rows, read):
 
 def test_common_stories(rows, data, read, notes):
     with_ids = only(rows[:1:-1], "story_id", "prediction")
-    systems = read(("a", with_ids), ("b", [endings(rows[:9]), rows[:8]]), data=data, common=True)
+    systems = read(
+        ("a", with_ids), ("b", [endings(rows[:9]), rows[:8]]), data=data, common=True, force=True
+    )
     assert [s.predictions for s in systems] == [endings(rows[7:1:-1]), *[endings(rows[2:8])] * 2]
     assert {system.out_of for system in systems} == {12}
-    assert "6 stories in common (a has 10, b 1 has 9, b 2 has 8)" in notes.messages[-1]
+    assert "6 stories in common (a has 10, b (run 1) has 9, b (run 2) has 8)" in notes.messages[0]
 
 
 def test_common_without_data(rows, read):

@@ -85,6 +85,7 @@ def test_a_mistyped_path_is_not_a_sentence(cli, tmp_path):
         entscore.load("bleu").compute(predictions="preds.txt", references=["a"])
 
 
+@pytest.mark.slow
 def test_a_refusal_has_no_traceback_and_imports_no_torch(tmp_path):
     (tmp_path / "p.jsonl").write_text("{oops")
     run = python("-X", "importtime", "-m", "entscore", "eval", tmp_path / "p.jsonl")
@@ -127,21 +128,21 @@ def test_partial_predictions(fields, rows, data, save, cli):
     ("slip", "side"),
     [(lambda e: e[:2] + e[3:], "after"), (lambda e: [*e[:2], "x", *e[2:-1]], "before")],
 )
-def test_slipped_lines_get_a_warning(slip, side, rows, data, tmp_path, cli):
+def test_slipped_lines_are_refused(slip, side, rows, data, tmp_path, cli):
     endings, path = [row["prediction"] for row in rows], tmp_path / "p.txt"
     command = ["eval", path, "--data", data, "--metrics", "bleu", "--allow-partial"]
     path.write_text("\n".join(endings))
-    assert "no better" not in cli(*command).err
+    assert cli(*command).code == 0
     path.write_text("\n".join(slip(endings)))
-    assert f"fit the story 1 {side} their own better" in cli(*command).err
+    assert cli(*command).is_refusal(f"fits the story 1 {side} its own")
 
 
-def test_lines_of_other_stories_get_a_warning(rows, data, save, cli):
+def test_lines_of_other_stories_are_refused(rows, data, save, cli):
     command = ["--data", data, "--metrics", "bleu"]
     numbered = [{"example": row["story_id"], "prediction": row["prediction"]} for row in rows]
     path = save(numbered[6:] + numbered[:6])
-    assert "no better than others" in cli("eval", path, *command).err
-    assert "no better" not in cli("eval", path, *command, "--column", "story_id=example").err
+    assert cli("eval", path, *command).is_refusal("belong to other stories")
+    assert cli("eval", path, *command, "--column", "story_id=example").code == 0
 
 
 LONG = "x" * (limits.MAX_ROW_BYTES + 1)
@@ -168,6 +169,7 @@ def test_limits(name, make, words, data, tmp_path, cli):
     assert cli("eval", tmp_path / name, "--data", data).is_refusal(name, *words)
 
 
+@pytest.mark.slow
 def test_a_long_array_on_one_line_is_within_the_limits(rows):
     many = [{**row, "story_id": f"{n}{row['story_id']}"} for n in range(500) for row in rows]
     text = json.dumps(many)

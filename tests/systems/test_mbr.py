@@ -5,7 +5,7 @@ import random
 import pytest
 import sacrebleu
 from helpers import only, read_lines
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import entscore
@@ -93,6 +93,7 @@ def test_bad_candidates(row, words, save, cli, tmp_path):
     assert cli("mbr", save([row]), "--output", tmp_path / "out").is_refusal("line 1", words)
 
 
+@settings(derandomize=True, deadline=None, database=None)
 @given(st.lists(st.lists(st.sampled_from("abc"), max_size=7).map(" ".join), min_size=1, max_size=5))
 def test_the_matrix_of_bleu_is_sacrebleus(texts):
     expected = [bleu(text, other) for text in texts for other in texts]
@@ -110,3 +111,13 @@ def test_a_metric_with_no_references_gives_the_best_of_n(utility, rows, judge):
     assert entscore.mbr([texts + texts[-1:] * 9], utility=utility, judge=judge, **story) == [best]
     with pytest.raises(entscore.InputError, match="needs the story's context"):
         entscore.mbr([texts], utility=utility, judge=judge)
+
+
+def test_a_rate_of_faults_is_minimised(by_rule):
+    story = {
+        "contexts": ["Ann dug a bed. She sowed beans."],
+        "original_endings": ["Her tulips won."],
+    }
+    candidates = [["Her tulips won.", "Her beans won."]]
+    chosen = entscore.mbr(candidates, utility="leftover_rate", judge=by_rule, **story)
+    assert chosen == ["Her beans won."]

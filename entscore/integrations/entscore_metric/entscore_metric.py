@@ -11,14 +11,13 @@ import evaluate
 
 import entscore
 import entscore.io.predictions.batch
-import entscore.scoring.evaluator
 import entscore.support.notes
 
-_SIDES = ("references", "contexts", "original_endings")
+_SIDES = ("references", "contexts", "original_endings", "initials")
 _USAGE = """
 Args:
     predictions: one rewritten ending a story.
-    references, contexts, original_endings: optional, one item a story.
+    references, contexts, original_endings, initials: optional, one item a story.
 Returns:
     What `entscore.load().compute` returns. Options go to `evaluate.load`, as to `entscore.load`.
 """
@@ -56,7 +55,7 @@ class EntscoreMetric(evaluate.Metric):
         batch = entscore.io.predictions.batch.read_batch(
             entscore.support.notes.Notes(), predictions=predictions, **sides
         )
-        rows = [[text, s.references, s.context, s.original_ending] for s, text in batch]
+        rows = [[text, s.references, s.context, s.original_ending, s.initial] for s, text in batch]
         super().add_batch(predictions=[json.dumps(row) for row in rows])
 
     def add(self, *, prediction: Any = None, reference: Any = None, **sides: Any) -> None:

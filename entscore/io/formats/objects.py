@@ -1,7 +1,6 @@
 """One JSON object, or one mapping in Python, that holds many rows."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any
 
 from entscore.errors import InputError
@@ -16,15 +15,11 @@ def rows_within(mapping: Mapping[str, Any], columns: Columns, source: str = "") 
     fields = {columns.field_of(name): name for name in mapping}
     values = list(mapping.values())
     kinds = set(map(type, values))
-    if mapping.keys() == {"columns", "index", "data"} and kinds == {list}:
-        # pandas' "split" layout.
-        with suppress(TypeError, ValueError):
-            names, lines = list(map(str, mapping["columns"])), mapping["data"]
-            rows = [dict(zip(names, line, strict=True)) for line in lines]
-            return _labelled(list(map(str, mapping["index"])), rows, columns)
+    if mapping.keys() == {"columns", "index", "data"}:
+        raise InputError(f'{source}: pandas\' "split" layout. Write it with orient="records".')
     if kinds == {list} and (_NEVER_LISTS & fields.keys() or _holds_endings(mapping, fields)):
         return zip_columns(mapping, source)
-    if fields.keys() - {"", "system", "run"}:
+    if fields.keys() - {"", "system", "run", "sample"}:
         if kinds != {dict} or any(value.keys() != values[0].keys() for value in values):
             return None
         # pandas writes each column as {label: value}.
@@ -32,14 +27,18 @@ def rows_within(mapping: Mapping[str, Any], columns: Columns, source: str = "") 
         return _labelled(list(values[0]), rows, columns)
     if kinds == {dict} and columns.count_known(values[0]):
         return _labelled(list(mapping), values, columns)
-    if has_ids_as_keys(mapping) or (kinds == {str} and len(values) > 1 and fields.keys() == {""}):
+    if fields.keys() == {""} and (
+        (kinds == {str} and len(values) > 1) or all(map(_has_digit, mapping))
+    ):
         return [{"story_id": key, "prediction": value} for key, value in mapping.items()]
-    tables = [value for value in values if isinstance(value, list) and dict in map(type, value)]
-    return tables[0] if len(tables) == 1 else None
+    tables = [value for value in values if isinstance(value, list) and dict in map(type, value[:1])]
+    # A log may have other lists beside its rows.
+    known = [table for table in tables if any(map(columns.field_of, table[0]))] or tables
+    return known[0] if len(known) == 1 else None
 
 
-def has_ids_as_keys(mapping: Mapping[Any, Any]) -> bool:
-    return bool(mapping) and all(any(map(str.isdigit, str(key))) for key in mapping)
+def _has_digit(key: Any) -> bool:
+    return any(map(str.isdigit, str(key)))
 
 
 def zip_columns(lists: Mapping[str, list[Any]], source: str = "") -> list[dict[str, Any]]:

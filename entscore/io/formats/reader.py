@@ -15,6 +15,7 @@ from entscore.io.formats.objects import rows_within, zip_columns
 from entscore.io.formats.raw import STANDARD_INPUT, Text, read_bytes
 from entscore.io.formats.rows import Row, collect, row_of
 from entscore.io.formats.table_rows import delimited_rows, find_delimiter
+from entscore.support.notes import Notes
 from entscore.support.text import tidy
 
 # A path, a list of rows or of endings, a mapping of columns, a DataFrame or a datasets.Dataset.
@@ -45,6 +46,29 @@ def read_rows(source: Source, columns: Columns, name: str = "rows") -> list[Row]
     if not rows:
         raise InputError(f"{name}: there are no rows in it. Check that it was written in full.")
     return rows
+
+
+def by_label(source: Source, notes: Notes) -> Source:
+    """pandas Series with the same labels, put in one order. A lone one's names are story ids."""
+    if _is_series(source) and source.index.inferred_type == "string":
+        return {"story_id": list(source.index), "prediction": list(source)}
+    columns = source if isinstance(source, Mapping) else {}
+    labels = {name: list(column.index) for name, column in columns.items() if _is_series(column)}
+    first = next(iter(labels.values()), [])
+    moved = [name for name, own in labels.items() if own != first and set(own) == set(first)]
+    if not moved:
+        return source
+    found = f"{next(iter(labels))} and {moved[0]} are Series with the same labels in other orders"
+    if len(labels) < len(columns) or len(set(first)) < len(first):
+        raise InputError(
+            f"{found}, beside plain lists or with repeated labels. Put them all in one order."
+        )
+    notes.add(f"{found}, and were matched by label.")
+    return {**columns, **{name: columns[name].loc[first] for name in moved}}
+
+
+def _is_series(values: Any) -> bool:
+    return hasattr(values, "iloc") and values.ndim == 1
 
 
 def _python_rows(source: Source, name: str, columns: Columns) -> Iterator[Row]:

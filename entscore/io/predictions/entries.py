@@ -5,7 +5,7 @@ from pydantic import TypeAdapter, ValidationError
 from entscore.errors import InputError, describe_faults
 from entscore.io.data import Data
 from entscore.io.formats.rows import Row
-from entscore.io.predictions.matching import Matched
+from entscore.io.predictions.matching import Matched, RawPrediction
 from entscore.io.predictions.patches import apply_patch
 from entscore.support.hashing import digest
 from entscore.support.spelling import option
@@ -35,6 +35,6 @@ def entry_predictions(entry: Row, data: Data) -> list[Matched]:
             f"{option('data')}."
         )
     return [
-        Matched(story, ending, f"{entry.place}, story {number:,}")
+        Matched(story, (RawPrediction(ending, f"{entry.place}, story {number:,}"),))
         for number, (story, ending) in enumerate(zip(data.stories, endings, strict=False), 1)
     ]

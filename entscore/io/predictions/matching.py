@@ -1,31 +1,61 @@
 """Every prediction beside the right story, or an error."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
-from itertools import pairwise
 from math import gcd
 from statistics import fmean
 from typing import NamedTuple
 
 from entscore.errors import InputError
 from entscore.io.data import Data, check_same_premise, merge_references
+from entscore.io.fields import Fields
 from entscore.io.predictions.options import Reading
-from entscore.stories import Story
+from entscore.stories import Story, System
 from entscore.support.notes import Notes
 from entscore.support.spelling import column_option, option
 from entscore.support.text import count_of
 
 
-class Matched(NamedTuple):
-    story: Story
-    prediction: str
+class RawPrediction(NamedTuple):
+    """A prediction as it was written, with its line breaks, and the status that its row gives."""
+
+    text: str
     place: str
+    status: str = ""
+
+
+class Matched(NamedTuple):
+    """A row, or all the rows of a story once they are merged."""
+
+    story: Story
+    replies: tuple[RawPrediction, ...]
     is_blank_line: bool = False
-    # The row's values in the columns that can tell runs apart.
+    # The row's values in the columns that can tell runs, and samples, apart.
     labels: tuple[str, ...] = ()
+    sample: str = ""
     scores: tuple[float, ...] = ()
-    samples: tuple[str, ...] = ()
+
+    @property
+    def text(self) -> str:
+        return self.replies[0].text
+
+
+class RawRun(NamedTuple):
+    """A system as it was read. Its predictions come from `replies`, once those are checked."""
+
+    system: System
+    replies: Sequence[tuple[RawPrediction, ...]]
+    is_by_position: bool
+    # Where rows were matched by position: the data's next few stories.
+    following: Sequence[Story] = ()
+    rows: Sequence[Fields] = ()
+
+    @property
+    def label(self) -> str:
+        name, run = self.system.name, self.system.run
+        return f"{name} (run {run})" if run else name
 
 
 class Matcher:
@@ -34,6 +64,7 @@ class Matcher:
         self._limit, self._allow_partial = reading.limit, reading.allow_partial or reading.common
         self._only_the_datas = reading.common and data.was_named
         self.out_of: int | None = None
+        self.is_by_position = False
 
     def match(self, entries: list[Matched]) -> list[Matched]:
         data = self._data
@@ -41,10 +72,16 @@ class Matcher:
             entries = self._pointing_to_data(entries)
         partials = [entry.story for entry in entries if data.lacks_story(entry.story)]
         if not partials:
-            return self._self_contained(self._merge(entries))
+            return self._self_contained(self._merge(self._unpadded(entries)))
         data.note_overruled(partials)
-        if len(partials) == len(entries) and not any(story.story_id for story in partials):
-            return self.covering(self._by_position(entries))
+        self.is_by_position = len(partials) == len(entries) and not any(
+            s.story_id for s in partials
+        )
+        if self.is_by_position:
+            samples: dict[str, list[Matched]] = {}
+            for entry in entries:
+                samples.setdefault(entry.sample, []).append(entry)
+            entries = [entry for rows in samples.values() for entry in self._by_position(rows)]
         return self.covering(self._merge(entries))
 
     def covering(self, entries: list[Matched]) -> list[Matched]:
@@ -65,8 +102,7 @@ class Matcher:
             if not entry.story.context:
                 kept.append(entry)
             elif found := self._data.find(entry.story):
-                pointer = replace(entry.story, counterfactual="", premise="", story_id=found.key)
-                kept.append(entry._replace(story=pointer))
+                kept.append(_pointing_to(found, entry))
         if not kept:
             raise InputError(
                 f"{self._name}: none of its stories is in {self._data.name}. "
@@ -87,77 +123,77 @@ class Matcher:
             raise self._too_few(len(entries), min(total, limit or total))
         return self._counted(entries[:limit], total)
 
+    def _unpadded(self, entries: list[Matched], least: int = 1) -> list[Matched]:
+        """Without rows at the end that only repeat earlier ones, to fill a last batch."""
+        if entries[-1].story.story_id or entries[-1].story.context:
+            return entries  # Those are merged.
+        rows = [(entry.text, entry.story.references) for entry in entries]
+        firsts = {row: index for index, row in reversed(list(enumerate(rows)))}
+        length = max(least, max(firsts.values()) + 1)
+        if length == len(entries) or 2 * len(firsts) <= length:
+            return entries
+        padding = count_of(len(entries) - length, "row")
+        self._notes.add(f"{self._name}: left out {padding} at the end, repeating earlier ones.")
+        return entries[:length]
+
     def _by_position(self, entries: list[Matched]) -> list[Matched]:
         stories, length = self._data.stories, len(entries)
         # Blank lines at the end are empty predictions only where they make the count exact.
         if length != len(stories):
             while length not in (0, self._limit) and entries[length - 1].is_blank_line:
                 length -= 1
+        # Twice the rows are no padding, but a row for each reference, or several samples.
+        if len(stories) < length < 2 * len(stories):
+            length = len(self._unpadded(entries[:length], len(stories)))
         if length > len(stories):
             raise InputError(
                 f"{self._name}: {length:,} predictions for the {len(stories):,} stories of "
                 f"{self._data.name}. Look for an ending that spans lines, or name other "
                 f"{option('data')}."
             )
-        pairs = list(zip(entries[:length], stories, strict=False))
-        for entry, story in pairs:
+        pairs = list(zip(stories, entries[:length], strict=False))
+        for story, entry in pairs:
             check_same_premise(entry.story, story)
-        return [entry._replace(story=story) for entry, story in pairs]
+        return [_pointing_to(story, entry) for story, entry in pairs]
 
     def _merge(self, entries: list[Matched]) -> list[Matched]:
         """One entry for each story, however many rows it has."""
         data = self._data
         by_story: dict[object, list[Matched]] = {}
         for index, entry in enumerate(entries):
+            if data.lacks_story(entry.story):
+                # The row's own reference still tells it from the story's other rows.
+                labels = (*entry.labels, *entry.story.references)
+                entry = entry._replace(story=data.look_up(entry.story), labels=labels)
             # A row with nothing but references cannot be told from another story's.
-            story = data.look_up(entry.story) if data.lacks_story(entry.story) else entry.story
-            key = story.key if story.story_id or story.context else index
-            by_story.setdefault(key, []).append(entry)
+            is_known = entry.story.story_id or entry.story.context or self.is_by_position
+            by_story.setdefault(entry.story.key if is_known else index, []).append(entry)
         groups = list(by_story.values())
-        has_samples = any(len({entry.prediction for entry in group}) > 1 for group in groups)
-        repeats_references = has_samples and all(
-            len({entry.story.references for entry in group}) == 1 for group in groups
-        )
+        if len(groups) == len(entries):
+            return [entry._replace(story=data.with_references(entry.story)) for [entry] in groups]
+        has_samples = _have_samples(groups)
+        is_repeated = all(len({e.story.references for e in group}) == 1 for group in groups)
         merged = []
-        for first, *rest in groups:
-            story = data.look_up(first.story) if data.lacks_story(first.story) else first.story
-            own = [entry.story for entry in rest if not data.lacks_story(entry.story)]
-            whole = reduce(merge_references, own, story)
-            if has_samples and not repeats_references:
-                whole = replace(whole, references=_once_for_all_samples(whole.references))
-            story = data.complete(story if repeats_references else whole)
-            samples = tuple(entry.prediction for entry in (first, *rest) if has_samples)
-            scores = tuple(map(fmean, zip(*(e.scores for e in (first, *rest)), strict=True)))
-            merged.append(first._replace(story=story, scores=scores, samples=samples))
-        _check_samples_differ(groups)
-        if len(merged) < len(entries):
-            stories = count_of(len(merged), "story", "stories")
-            self._notes.add(
-                f"{self._name}: {len(entries):,} rows are samples for {stories}. Every sample is "
-                "scored against all of its story's references, and each story weighs the same."
-                if has_samples
-                else f"{self._name}: {len(entries):,} rows were merged into {stories}, since rows "
-                "share a story and its prediction."
+        for group in groups:
+            first, story = group[0], reduce(merge_references, (entry.story for entry in group))
+            if is_repeated:
+                story = first.story
+            elif has_samples:
+                story = replace(story, references=_once_for_all_samples(story.references))
+            replies = tuple(e.replies[0] for e in group) if has_samples else first.replies
+            scores = tuple(map(fmean, zip(*(entry.scores for entry in group), strict=True)))
+            merged.append(
+                first._replace(story=data.with_references(story), replies=replies, scores=scores)
             )
-        self._note_repeats(merged)
+        stories = count_of(len(merged), "story", "stories")
+        self._notes.add(
+            f"{self._name}: {len(entries):,} rows are samples for {stories}. Every sample is "
+            "scored against all of its story's references, and each story weighs the same."
+            if has_samples
+            else f"{self._name}: {len(entries):,} rows were merged into {stories}, since rows "
+            "share a story and its prediction."
+        )
         return merged
-
-    def _note_repeats(self, entries: list[Matched]) -> None:
-        """Rows that look like one story's, but cannot be merged."""
-        unknown = [e.prediction for e in entries if not (e.story.story_id or e.story.context)]
-        if repeats := sum(bool(first) and first == again for first, again in pairwise(unknown)):
-            self._notes.add(
-                f"{self._name}: {count_of(repeats, 'row')} repeat the prediction above, and count "
-                "as stories of their own. If there is a row for each reference, add a story_id."
-            )
-        stories = [entry.story for entry in entries if entry.story.context]
-        texts = Counter((story.context, story.original_ending) for story in stories)
-        if len(texts) < len(stories):
-            self._notes.add(
-                f"{self._name}: {count_of(len(stories) - len(texts), 'row')} repeat a story under "
-                "another id, and count as stories of their own. If the ids only number the rows, "
-                f"drop them with {column_option('story_id', '')} to merge such rows."
-            )
 
     def _too_few(self, covered: int, wanted: int, example: str = "") -> InputError:
         which = "the first" if wanted < len(self._data.stories) else "the"
@@ -173,6 +209,10 @@ class Matcher:
         return entries
 
 
+def _pointing_to(story: Story, entry: Matched) -> Matched:
+    return entry._replace(story=Story(story_id=story.key, group=entry.story.group))
+
+
 def _once_for_all_samples(references: tuple[str, ...]) -> tuple[str, ...]:
     """With several samples on each reference's row, every reference comes that many times."""
     counts = Counter(references)
@@ -180,14 +220,16 @@ def _once_for_all_samples(references: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(text for text, count in counts.items() for _ in range(count // samples))
 
 
-def _check_samples_differ(groups: list[list[Matched]]) -> None:
-    """A story's predictions may differ only where a reference or a seed tells its rows apart."""
-    varied = [group for group in groups if len({entry.prediction for entry in group}) > 1]
-    distinct = sum(len({(e.story.references, e.labels) for e in group}) for group in varied)
+def _have_samples(groups: list[list[Matched]]) -> bool:
+    """A story's predictions may differ only where a reference or a label tells its rows apart."""
+    varied = [group for group in groups if len({entry.text for entry in group}) > 1]
+    distinct = sum(len({(e.story.references, e.labels, e.sample) for e in g}) for g in varied)
     if varied and 2 * distinct <= sum(map(len, varied)):
         first, *rest = varied[0]
-        other = next(entry for entry in rest if entry.prediction != first.prediction)
+        other = next(entry for entry in rest if entry.text != first.text)
         raise InputError(
-            f"{other.place}: the same story has another prediction at {first.place}. "
-            "Keep one, or tell them apart with a 'system' or a 'run' column."
+            f"{other.replies[0].place}: the same story has another prediction at "
+            f"{first.replies[0].place}. Keep one, or name the column that tells them apart: "
+            f"{', '.join(map(column_option, ('system', 'run', 'sample')))}."
         )
+    return bool(varied)
