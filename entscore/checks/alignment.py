@@ -18,7 +18,7 @@ _OWN_WINS, _OTHER_WINS, _OTHER_WINS_CLEARLY = -2, 1, 4
 # The evidence that a refusal needs grows with the number of endings, between these bounds.
 _LEAST_EVIDENCE, _MOST_EVIDENCE = 7, 20
 _NEIGHBOURS = (1, -1, 2, -2, 3, -3)
-_COMMON_SHARE, _SAMPLE = 0.05, 300
+_COMMON_SHARE, _SAMPLE, _LOOKS = 0.05, 200, 400
 # An ending that begins or ends with this many characters of its story is its own.
 _QUOTATION = 20
 
@@ -34,7 +34,8 @@ def check_alignment(system: System, run: RawRun, reading: Reading, notes: Notes)
         ("references", Pairing(references, told), [story.place for story in stories]),
     ):
         is_ordered = run.is_by_position and what == "predictions"
-        if not (stretch := pairing.misfits() or (pairing.last_misfit() if is_ordered else None)):
+        stretch = pairing.misfits() or (pairing.last_misfit() if is_ordered else None)
+        if not stretch:
             continue
         owners = pairing.owners(stretch)
         advice = "Look for a missing or an extra line, a changed order, wrong ids or the wrong "
@@ -65,10 +66,11 @@ class Pairing:
         size = len(self._stories)
         offsets = {*_NEIGHBOURS, *(size * fifth // 5 for fifth in range(1, 5))}
         needed = min(_MOST_EVIDENCE, max(_LEAST_EVIDENCE, 0.6 * size))
-        start = evidence = 0
-        for index in range(len(self._endings)):
+        # A slip that moves a score lasts, so of many endings only some need be looked at.
+        step, start, evidence = 1 + size // _LOOKS, 0, 0
+        for index in range(0, len(self._endings), step):
             if evidence <= 0:
-                start, evidence = index, 0
+                start, evidence = max(index - step + 1, 0), 0
             evidence += self._evidence(index, [(index + offset) % size for offset in offsets])
             if evidence >= needed:
                 return range(start, index + 1)
@@ -77,12 +79,13 @@ class Pairing:
     def last_misfit(self) -> range | None:
         """A line that was lost or added near the end leaves no long stretch, but moves the last."""
         start = end = len(self._endings)
-        while start:
-            near = [start - 1 + offset for offset in _NEIGHBOURS]
-            rivals = [index for index in near if 0 <= index < len(self._stories)]
-            if self._evidence(start - 1, rivals) < _OTHER_WINS_CLEARLY:
+        # Not every ending that has moved shows it, so go back to the last that is in its place.
+        for index in reversed(range(end)):
+            near = (index + offset for offset in _NEIGHBOURS)
+            evidence = self._evidence(index, [i for i in near if 0 <= i < len(self._stories)])
+            if evidence < 0:
                 break
-            start -= 1
+            start = index if evidence == _OTHER_WINS_CLEARLY else start
         return range(start, end)
 
     def owners(self, stretch: range) -> dict[int, int]:

@@ -28,6 +28,7 @@ _NUMBER = re.compile(r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?")
 # How pandas, R, SQL and Python write a missing value into a cell.
 _NULL_CELLS = ("nan", "NaN", "<NA>", "NA", "NULL", "null", "None")
 _LIST_FIELDS = ("references", "candidates", "logprobs")
+_STORY_TEXTS = ("premise", "initial", "counterfactual", "context", "original_ending", "references")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -212,6 +213,8 @@ class Fields:
         return parts
 
     def story(self) -> Story:
+        if self.layout.keys().isdisjoint(_STORY_TEXTS):
+            return Story(story_id=self.label("story_id"), place=self.place, group=self._group())
         premise, counterfactual = self._premise_and_counterfactual()
         original_ending, given = self.text("original_ending"), self.value("original_ending")
         return Story(

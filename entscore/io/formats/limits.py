@@ -42,17 +42,13 @@ def check_value(value: Any, place: str) -> None:
     """Hold a parsed row to the limits on nesting and size."""
     level, size = [value], 0
     for _ in range(MAX_NESTING + 1):
-        size += sum(
-            len(item.encode(errors="replace")) if isinstance(item, str) else 1 for item in level
-        )
+        inner: list[Any] = []
+        for item in level:
+            size += len(item.encode(errors="replace")) if isinstance(item, str) else 1
+            if isinstance(item, (dict, list, tuple)):
+                inner += item.values() if isinstance(item, dict) else item
         if size > MAX_ROW_BYTES:
             raise row_too_long(place)
-        containers = [item for item in level if isinstance(item, dict | list | tuple)]
-        if not containers:
+        if not (level := inner):
             return
-        level = [
-            part
-            for item in containers
-            for part in (item.values() if isinstance(item, dict) else item)
-        ]
     raise too_deep(place)

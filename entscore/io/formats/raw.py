@@ -51,9 +51,7 @@ class Text:
     def __init__(self, data: bytes, name: str) -> None:
         if max(map(data.count, (b"\n", b"\r", b"{"))) > limits.MAX_ROWS:
             raise limits.too_many_rows(name)
-        matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=0.5)
-        # A very short file can read as well in two encodings, and UTF-8 is far the commonest.
-        match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
+        match = from_bytes(data, cp_isolation=_ENCODINGS, threshold=0.5).best()
         if match is None:
             raise InputError(
                 f"{name}: this is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8."

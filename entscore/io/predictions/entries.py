@@ -1,7 +1,5 @@
 """A leaderboard entry, read back into the predictions that it was made from."""
 
-from pydantic import TypeAdapter, ValidationError
-
 from entscore.errors import InputError, describe_faults
 from entscore.io.data import Data
 from entscore.io.formats.rows import Row
@@ -13,6 +11,8 @@ from entscore.support.spelling import option
 
 def entry_predictions(entry: Row, data: Data) -> list[Matched]:
     """An entry is for the first stories of the data, and its hash shows whether they are these."""
+    from pydantic import TypeAdapter, ValidationError
+
     if not entry.values.get("patches"):
         raise InputError(
             f"{entry.place}: this leaderboard entry holds scores only, and no edits to rebuild its "
