@@ -13,7 +13,7 @@ from entscore.support.notes import Notes
 class FunctionJudge(Judge):
     options = ("judge",)
 
-    def __init__(self, function: Function, settings: Settings = Settings(cache=False)) -> None:  # noqa: B008
+    def __init__(self, function: Function, settings: Settings) -> None:
         self._function, self._settings = UserFunction(function, is_judge=True), settings
         self.needs = tuple(dict.fromkeys(["context", *self._function.needs]))
 

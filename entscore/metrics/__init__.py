@@ -23,7 +23,7 @@ from entscore.metrics import (
 from entscore.metrics.base import Measure, Metric
 from entscore.metrics.faults import rates
 from entscore.metrics.own import function_metric
-from entscore.settings import Settings
+from entscore.settings import DEFAULT_METRICS, Settings
 from entscore.support.functions import import_function, names_function
 from entscore.support.text import quoted
 
@@ -46,16 +46,6 @@ BUILT_IN = [
     edit_agreement.METRIC,
 ]
 DEFAULTS = ("bleu", "bertscore", "entscore", "hmean", "edit_f1", "edit_rate", "copy_rate")
-DEFAULT_METRICS = (
-    "bleu",
-    "bertscore",
-    "entscore",
-    "hmean",
-    "leftover_rate",
-    "new_error_rate",
-    "edit_rate",
-    "copy_rate",
-)
 # A result holds these beside the metrics' names.
 _RESERVED = {"data", "input", "intervals", "test", "ratings", "signature", "per_story", "warnings"}
 _RESERVED |= {"system", "story_id", "run", "runs", "stories", "slice", "note", "columns", "keys"}

@@ -175,8 +175,9 @@ class BertScore(Measurer):
 
     def _identity(self) -> tuple[object, ...]:
         identity = ("bertscore", self.source.version, self.layer, self._settings.float_format)
+        marks = self.source.precision_marks(self._settings.float_format)
         revision = tables.method_revision(self.source)
-        return (*identity, revision) if revision else identity
+        return (*identity, revision, *marks) if revision else (*identity, *marks)
 
 
 def _capacity() -> int:

@@ -161,7 +161,8 @@ def compare_on(rows: Sequence[ResultRow], part: Sequence[int], options: Resampli
         places = np.array(canonical_order(run.system))[list(part)]
         return {name: table[places] for name, table in run.statistics.items()}
 
-    return Comparison([list(map(aligned, row.runs)) for row in rows], options)
+    fixed = [index for index, row in enumerate(rows) if row.role != "system"]
+    return Comparison([list(map(aligned, row.runs)) for row in rows], options, fixed)
 
 
 def summarise(
