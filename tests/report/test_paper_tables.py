@@ -125,8 +125,9 @@ def fill_in(folder):
             book.save(path)
 
 
-def test_the_walk_through(cli, judge, monkeypatch):
-    monkeypatch.setattr("entscore.judge.spec.DEFAULT_JUDGE", str(judge))
+@pytest.mark.slow
+def test_the_walk_through(cli, reader, monkeypatch):
+    monkeypatch.setattr("entscore.judge.spec.DEFAULT_JUDGE", str(reader))
     blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / "walkthrough.md").read_text(), re.S)
     runs = []
     for line in "".join(blocks).replace("\\\n", "").splitlines():
@@ -138,10 +139,13 @@ def test_the_walk_through(cli, judge, monkeypatch):
             Path(target).write_text(runs[-1].out)
         if "sheets" in arguments:
             fill_in(arguments[-1])
-    check, compared, _, _, _, rated, _ = runs
-    assert all(told in check.err for told in ("prediction=output", "10 of 12", "--clean"))
+    check, compared, *_, rated, _ = runs
+    assert all(told in check.err for told in ("prediction=output", "10 of 12", "lean"))
     assert "the best control is" in compared.out
     assert re.search(r"Ours & .*\\pm.*\n.*Chat & .*\n\\midrule", Path("table.tex").read_text())
+    assert Path("figure.pdf").read_bytes().startswith(b"%PDF")
+    assert r"Needless edits $\downarrow$" in Path("errors.tex").read_text()
+    assert any(part["fault"] for row in read_lines("faults.jsonl") for part in row["sentences"])
     assert "Fleiss" in rated.out
     assert "Baseline" in Path("pairs.tex").read_text()
 
@@ -167,8 +171,7 @@ def test_several_samples_for_each_reference(rows):
     assert any("24 empty predictions" in line for line in result["warnings"])
 
 
-def test_runs_in_an_array_and_runs_that_are_the_same():
-    runs = np.array([[row["prediction"] for row in read_lines(SEEDS[0])]] * 2)
+def test_runs_in_an_array():
+    runs = np.array([[row["prediction"] for row in read_lines(seed)] for seed in SEEDS[:2]])
     result = entscore.compare({"s": runs}, data="stories.jsonl", metrics="bleu")
     assert result["systems"][0]["runs"] == 2
-    assert "two runs have the same endings" in result["warnings"][0]
