@@ -146,8 +146,8 @@ def read_reply(body: Any, sent: Mapping[str, Any], hide_key: Callable[[str], str
         is_broken = True
     if is_broken:
         match body:
-            case {"error": {"code": int(status)} as error} if 400 <= status < 600:
-                raise Fault.of(error, hide_key, status)
+            case {"error": {"code": int(code)} as error} if 400 <= code < 600:
+                raise Fault.of(error, hide_key, code)
         raise Fault.of(f"its answer is no chat completion: {json.dumps(body)}", hide_key)
     model = _cleaned(str(body.get("model") or ""), hide_key)
     exchange = {"sent": sent, "answered_by": model, "finish_reason": ended}
