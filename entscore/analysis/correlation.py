@@ -8,14 +8,16 @@ import numpy as np
 
 from entscore.analysis.metric_figures import accuracies, coefficients
 from entscore.analysis.rating_table import RatingTable
+from entscore.checks.ratings import read_items
+from entscore.checks.references import counts_words
 from entscore.errors import InputError
 from entscore.io.columns import simplify
 from entscore.io.judgments.rated_items import Judgment
-from entscore.io.judgments.read import RatedSet, read_judgments
-from entscore.metrics import DEFAULTS
+from entscore.io.judgments.read import RatedSet
+from entscore.io.predictions.options import Reading
 from entscore.scoring.comparison import Resampling
-from entscore.scoring.scorer import Entrant, Scorer
-from entscore.settings import check_choice
+from entscore.scoring.scorer import Scorer
+from entscore.settings import DEFAULT_METRICS, check_choice
 from entscore.stats.arrays import Floats
 from entscore.stories import System
 from entscore.support.notes import Notes
@@ -59,10 +61,16 @@ class Study:
         draws = {"resamples": str(self.resampling.resamples), "seed": str(self.resampling.seed)}
         return {"ratings": design, "intervals": draws}
 
-    def figures(self, scores: dict[str, Floats], table: RatingTable) -> dict[str, Any]:
+    def figures(
+        self, scores: dict[str, Floats], table: RatingTable, scorer: Scorer
+    ) -> dict[str, Any]:
+        lower = [n for n in scores if n in scorer.metrics and scorer.metrics[n].direction < 0]
         if table.is_paired:
-            return accuracies(scores, table, self.tie_margin or 0, self.resampling)
-        return coefficients(scores, table, self.level, self.resampling)
+            gains = {name: -gaps if name in lower else gaps for name, gaps in scores.items()}
+            figures = accuracies(gains, table, self.tie_margin or 0, self.resampling)
+        else:
+            figures = coefficients(scores, lower, table, self.level, self.resampling)
+        return {**figures, "lower_is_better": lower}
 
 
 @dataclass(frozen=True)
@@ -76,7 +84,13 @@ class Correlation:
 
 
 def correlate(rated: RatedSet, scorer: Scorer, study: Study, notes: Notes) -> Correlation:
-    everything = read_judgments(rated, notes)
+    reading = Reading(
+        clean=rated.clean,
+        extract=rated.extract,
+        force=rated.force,
+        counts_words=counts_words(scorer.metrics),
+    )
+    everything = read_items(rated, reading, notes)
     everything.sort(key=lambda item: (item.story.content, item.system, item.endings))
     judgments = [item for item in everything if item.is_scored]
     is_paired = len(judgments[0].endings) == 2
@@ -84,7 +98,7 @@ def correlate(rated: RatedSet, scorer: Scorer, study: Study, notes: Notes) -> Co
     stories = tuple(judgment.story for judgment in judgments)
     metrics = scorer.computable(stories, notes, insist=True)
     described = study.describe(is_paired, aspect=simplify(rated.aspect))
-    signature = scorer.signature(stories, metrics, described)
+    signature = scorer.signature(stories, metrics, {**described, "input": reading.signature})
     scores = item_scores(judgments, scorer, metrics, notes)
     combine = study.combination(is_paired)
     table = RatingTable(judgments, combine)
@@ -99,7 +113,7 @@ def correlate(rated: RatedSet, scorer: Scorer, study: Study, notes: Notes) -> Co
         "items": len(judgments),
         "stories": table.story_count,
         "systems": len({judgment.system for judgment in judgments}),
-        **study.figures(scores, table),
+        **study.figures(scores, table, scorer),
         "mean_ratings": means,
         "agreement": table.agreement(),
         "columns": notes.columns,
@@ -115,10 +129,10 @@ def item_scores(
     """Each item's score; for a pair, the first ending's minus the second's."""
     stories = tuple(judgment.story for judgment in judgments)
     sides = zip(*(judgment.endings for judgment in judgments), strict=True)
-    entrants = [Entrant.of(System("the rated endings", stories, endings)) for endings in sides]
-    measured = scorer.measure(entrants, metrics, notes)
+    systems = [System("the rated endings", stories, endings) for endings in sides]
+    measured = scorer.measure(systems, metrics, notes)
     tables = {name: np.array([side.story_scores[name] for side in measured]) for name in metrics}
-    taken = {*scorer.titles, *DEFAULTS}
+    taken = {*scorer.titles, *DEFAULT_METRICS}
     for name in judgments[0].own_scores:
         label = f"{name} (own)" if name in taken else name
         tables[label] = np.array([judgment.own_scores[name] for judgment in judgments]).T

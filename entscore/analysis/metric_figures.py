@@ -16,8 +16,13 @@ from entscore.stats.resampling import two_sided_p
 
 
 def coefficients(
-    scores: dict[str, Floats], rated: RatingTable, level_name: str, options: Resampling
+    scores: dict[str, Floats],
+    lower: list[str],
+    rated: RatingTable,
+    level_name: str,
+    options: Resampling,
 ) -> dict[str, Any]:
+    """Metrics that are better when `lower` keep their sign, and are compared with it reversed."""
     draws, ratings = (options.resamples, options.seed), rated.combined
     is_within = level_name == "story"
     if level_name == "system":
@@ -45,7 +50,8 @@ def coefficients(
             if np.isnan(value):
                 cell["undefined"] = _why_undefined(points[row], targets, level_name)
             metrics[name][kind] = cell
-    names = list(scores)
+    names, signs = list(scores), np.array([[-1 if name in lower else 1] for name in scores])
+    table, points, values = signs * table, signs * points, signs * values
     ranked = [
         row for row in np.argsort(-values[:, 0], kind="stable") if np.isfinite(values[row, 0])
     ]

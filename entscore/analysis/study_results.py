@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
+from math import comb
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,9 @@ import numpy as np
 
 from entscore.analysis.correlation import Study, item_scores, without_nan
 from entscore.analysis.rating_table import RatingTable
-from entscore.io.judgments.rated_items import Judgment, with_references
+from entscore.checks.ratings import with_references
+from entscore.checks.references import counts_words, is_unspaced
+from entscore.io.judgments.rated_items import Judgment
 from entscore.io.judgments.sheets import Returned, read_sheets
 from entscore.io.judgments.study_key import KEY_FILE, SheetItem, StudyKey, read_key
 from entscore.scoring.comparison import Resampling
@@ -19,8 +22,8 @@ from entscore.stats.arrays import Floats
 from entscore.stats.intervals import Scale
 from entscore.stats.means import mean_over_stories, sign_flip_p
 from entscore.stats.resampling import holm, resamples_needed
+from entscore.stories import Story
 from entscore.support.notes import Notes
-from entscore.support.spelling import option
 
 SCHEMA = 1
 OUTCOMES = {"win": 1, "tie": 0, "loss": -1}
@@ -44,7 +47,11 @@ def analyse_study(folder: Path, scorer: Scorer, study: Study, notes: Notes) -> S
     items = _items(key, folder / KEY_FILE, notes)
     scored = {item: judgment for item, judgment in items.items() if judgment.is_scored}
     stories = tuple(judgment.story for judgment in scored.values())
-    metrics = scorer.computable(stories, notes, insist=True) if scored else []
+    metrics = _metrics(stories, scorer, notes)
+    # With fewer, no difference could be significant after Holm's correction.
+    needed = resamples_needed(comb(len(key.systems), 2))
+    options = replace(study.resampling, resamples=max(study.resampling.resamples, needed))
+    study = replace(study, resampling=options)
     described = study.describe(is_paired, design=key.design)
     described["test"] = {"paired": "sign-flip", "correction": "holm"}
     signature = scorer.signature(stories, metrics, described)
@@ -63,13 +70,15 @@ def analyse_study(folder: Path, scorer: Scorer, study: Study, notes: Notes) -> S
             "items": len(rated),
             "stories": table.story_count,
             "answers": sum(map(len, answers.values())),
-            **_system_figures(key, rated, table, study.resampling, notes),
-            "agreement": table.agreement(study.resampling),
+            **_system_figures(key, rated, table, options),
+            "agreement": table.agreement(options),
             "metrics": {},
         }
         if scores and (both := [rated[item] for item in scored if item in rated]):
             own = {name: each[[item in rated for item in scored]] for name, each in scores.items()}
-            aspects[aspect] |= study.figures(own, RatingTable(both, study.combination(is_paired)))
+            aspects[aspect] |= study.figures(
+                own, RatingTable(both, study.combination(is_paired)), scorer
+            )
     result = {
         "schema": SCHEMA,
         "signature": str(signature),
@@ -84,6 +93,16 @@ def analyse_study(folder: Path, scorer: Scorer, study: Study, notes: Notes) -> S
         "warnings": notes.messages,
     }
     return StudyResults(without_nan(result), {name: scorer.titles[name] for name in metrics})
+
+
+def _metrics(stories: Sequence[Story], scorer: Scorer, notes: Notes) -> list[str]:
+    """Those that can be right. The raters' results never wait on a metric."""
+    metrics = scorer.computable(stories, notes, insist=False)
+    by_word = [name for name in metrics if counts_words([name])]
+    if by_word and is_unspaced([story.context for story in stories]):
+        notes.add(f"Left out {', '.join(by_word)}: this script has no spaces between its words.")
+        return [name for name in metrics if name not in by_word]
+    return metrics
 
 
 def _in_order(item: SheetItem, key: StudyKey) -> SheetItem:
@@ -117,7 +136,6 @@ def _system_figures(
     rated: dict[SheetItem, Judgment],
     table: RatingTable,
     options: Resampling,
-    notes: Notes,
 ) -> dict[str, Any]:
     combined = dict(zip(rated, table.combined, strict=True))
     by_rater = {
@@ -138,7 +156,8 @@ def _system_figures(
                     "p_uncorrected": sign_flip_p(gaps, options.resamples, options.seed),
                 }
             )
-    _correct(rows, options, notes)
+    for row, p in zip(rows, holm([row["p_uncorrected"] for row in rows]), strict=True):
+        row["p"] = p
     if table.is_paired:
         return {"preferences": rows}
     means = table.system_means(options, key.scale)
@@ -164,13 +183,3 @@ def _gap_figures(gaps: Floats, key: StudyKey, options: Resampling) -> dict[str, 
         return mean(gaps, Scale(-span, span))
     rate = Scale(0, 100, is_rate=True)
     return {name: mean(100.0 * (gaps == vote), rate) for name, vote in OUTCOMES.items()}
-
-
-def _correct(rows: Sequence[dict[str, Any]], options: Resampling, notes: Notes) -> None:
-    for row, p in zip(rows, holm([row["p_uncorrected"] for row in rows]), strict=True):
-        row["p"] = p
-    if options.resamples < (needed := resamples_needed(len(rows))):
-        notes.add(
-            f"With {len(rows)} pairs of systems, no difference can reach p < 0.05. "
-            f"Raise {option('resamples')} to {needed:,} or more."
-        )

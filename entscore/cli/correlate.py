@@ -23,7 +23,9 @@ def run(
     combine: Annotated[
         str | None, typer.Option(metavar="mean|median|majority", help="Default: mean.")
     ] = None,
-    raters: Annotated[str, typer.Option(metavar="LIST", help="The raters' columns.")] = "",
+    raters: Annotated[
+        str, typer.Option(metavar="LIST", help="The ratings' columns, or dotted paths into them.")
+    ] = "",
     scores: Annotated[
         str | None,
         typer.Option(metavar="LIST", help="Your own metrics' columns. Default: the numeric ones."),
@@ -32,6 +34,9 @@ def run(
         float | None, typer.Option(help="For preferences: scores this close are a tie.")
     ] = None,
     column: options.ColumnOption = None,
+    clean: options.CleanOption = True,
+    extract: options.ExtractOption = None,
+    force: options.ForceOption = False,
     form: options.FormatOption = Format.table,
     plot: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Draw the scores, as png, svg or pdf.")
@@ -50,9 +55,8 @@ def run(
     if plot:
         check_figure(plot, (judgments,))
     own = None if scores is None else options.parse_names(scores)
-    rated = RatedSet(
-        judgments, aspect, data, options.parse_names(raters), own, options.parse_columns(column)
-    )
+    paths, columns = options.parse_names(raters), options.parse_columns(column)
+    rated = RatedSet(judgments, aspect, data, paths, own, columns, clean, extract, force)
     study = Study(level, combine, tie_margin, Resampling(resamples, seed))
     correlation = correlate(rated, Scorer(metrics, settings), study, options.terminal_notes())
     print(format_correlation(correlation, form), end="", flush=True)

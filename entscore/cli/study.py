@@ -62,20 +62,25 @@ def sheets(
     ] = False,
     limit: options.LimitOption = None,
     column: options.ColumnOption = None,
-    clean: Annotated[bool, typer.Option("--clean", help="Strip chat-model wrapping.")] = False,
+    clean: options.CleanOption = True,
+    extract: options.ExtractOption = None,
+    force: options.ForceOption = False,
     seed: options.SeedOption = 0,
 ) -> None:
     """Write a shuffled, blind spreadsheet for each rater, and the key."""
     from entscore.analysis.study_plan import StudyPlan, plan_study
+    from entscore.checks.reading import Reading, read_systems
     from entscore.io.judgments.study_key import KEY_FILE
-    from entscore.io.predictions.read import Reading, read_systems
     from entscore.report.study_sheets import check_unused, write_study
 
     bounds = None if scale is None else _parse_scale(scale)
     plan = StudyPlan(stories, raters, design, _parse_aspects(aspect or []), bounds, seed)
     check_unused(output)
     notes = options.terminal_notes()
-    reading = Reading(data, limit, allow_partial, clean, options.parse_columns(column))
+    columns = options.parse_columns(column)
+    reading = Reading(
+        data, limit, allow_partial, clean, columns, extract=extract, force=force, counts_words=False
+    )
     systems = read_systems([options.named_source(file) for file in files], reading, notes)
     key = plan_study(systems, plan, notes)
     for path, items in zip(write_study(key, output), key.sheets.values(), strict=True):

@@ -77,7 +77,9 @@ def metric_notes(result: dict[str, Any], titles: dict[str, str]) -> list[str]:
         if "undefined" in cell
     }
     if result["kind"] == "ratings":
-        return list(reasons)
+        lower = ", ".join(titles[name] for name in result["lower_is_better"])
+        sign = f"{lower}: lower is better, so agreement is negative. Differences reverse the sign."
+        return [*reasons, sign] if lower else list(reasons)
     decided = next(iter(result["metrics"].values()))["accuracy"]["pairs"]
     return [
         *reasons,

@@ -16,7 +16,7 @@ from entscore.io.judgments import study_key
 from entscore.io.judgments.study_key import KEY_FILE, SheetItem, StudyKey
 from entscore.report.table import printable
 from entscore.support.atomic import make_folder, write_bytes
-from entscore.support.text import count_of, is_blank
+from entscore.support.text import count_of
 
 _WRAPPED = Alignment(wrap_text=True, vertical="top")
 _BOLD = Font(bold=True)
@@ -62,19 +62,12 @@ def _workbook(key: StudyKey, items: dict[str, SheetItem]) -> bytes:
 
 def _fill_items(sheet: Any, key: StudyKey, items: dict[str, SheetItem]) -> None:
     sheet.title = "Items"
-    parts = {
-        part: heading
-        for part, heading in study_key.STORY_HEADINGS.items()
-        if any(getattr(story, part) for story in key.stories)
-    }
-    texts = [*parts.values(), *study_key.ENDING_HEADINGS[key.design]]
+    texts = list(key.shown(next(iter(items.values()))))
     answers = [key.heading(aspect) for aspect in key.aspects]
     _write_texts(sheet, 1, [study_key.ITEM_HEADING, *texts, *answers, study_key.COMMENT_HEADING])
     for number, (code, item) in enumerate(items.items(), 2):
-        story = [getattr(key.stories[item.story], part) for part in parts]
-        endings = [study_key.NO_ENDING if is_blank(text) else text for text in key.endings(item)]
-        _write_texts(sheet, number, [code, *story, *endings])
-    widths = [10, *(36 if "nding" in text else 22 for text in texts), *[15] * len(answers), 24]
+        _write_texts(sheet, number, [code, *key.shown(item).values()])
+    widths = [10, *(36 if "nding" in text else 22 for text in texts), *(15 for _ in answers), 24]
     for cell, width in zip(sheet[1], widths, strict=True):
         cell.font, sheet.column_dimensions[cell.column_letter].width = _BOLD, width
     for column, question in enumerate(key.aspects.values(), len(texts) + 2):

@@ -89,7 +89,8 @@ class Comparison:
     def better_than(self, base: int, others: Sequence[int], metric: Metric) -> set[int]:
         """Those of `others` that are significantly better than `base`."""
         gaps = zip(others, self.differences(base, others, metric), strict=True)
-        return {index for index, gap in gaps if gap.value > 0 and gap.p < resampling.LEVEL}
+        found = ((index, gap.value) for index, gap in gaps if gap.p < resampling.LEVEL)
+        return {index for index, value in found if value * metric.direction > 0}
 
     def _resample(self, system: int, metric: Metric) -> Floats:
         """The mean over runs, on each resample of the stories."""

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas
@@ -7,6 +8,13 @@ from helpers import as_lists, outside_data, without
 from scipy import stats
 
 import entscore
+from entscore.analysis.correlation import Study
+from entscore.analysis.rating_table import RatingTable
+from entscore.io.judgments.rated_items import Judgment
+from entscore.scoring.comparison import Resampling
+from entscore.scoring.scorer import Scorer
+from entscore.settings import Settings
+from entscore.stories import Story
 
 
 @pytest.fixture
@@ -111,18 +119,39 @@ def with_rater_columns(judgments, pattern):
     return without(flat, "ratings")
 
 
-@pytest.mark.parametrize("own", ["gpt4_coherence", "R1"])
-def test_an_own_metric_is_not_taken_for_a_rater(own, judgments):
+@pytest.mark.parametrize(("own", "scores"), [("gpt4_coherence", None), ("R1", ["R1"])])
+def test_an_own_metric_is_not_taken_for_a_rater(own, scores, judgments):
     table = [{**row, own: n} for n, row in enumerate(with_rater_columns(judgments, "rater{}"))]
-    for scores in (None, [own]):
-        result = correlate(table, scores=scores)
-        assert result["metrics"]["bleu"] == correlate(judgments)["metrics"]["bleu"]
-        assert own in result["metrics"]
+    result = correlate(table, scores=scores)
+    assert result["metrics"]["bleu"] == correlate(judgments)["metrics"]["bleu"]
+    assert own in result["metrics"]
 
 
-def test_guessed_raters_are_named(judgments):
-    result = correlate(with_rater_columns(judgments, "r{}"))
-    assert "'r1', 'r2', 'r3': taken for the raters" in result["warnings"][0]
+def test_rated_replies_are_cleaned_as_in_eval(judgments):
+    def wrapped(form):
+        return [{**row, "prediction": form.format(row["prediction"])} for row in judgments]
+
+    expected = correlate(judgments)["metrics"]
+    assert correlate(wrapped("Here is the new ending:\n\n**{}**"))["metrics"] == expected
+    assert correlate(wrapped("Ending: {}"), clean=False)["metrics"] != expected
+    odd = wrapped("| 1 | {} | ok |")
+    with pytest.raises(entscore.InputError, match=r"not bare.*extract="):
+        correlate(odd)
+    assert correlate(odd, extract=r"1 \| (.*) \| ok")["metrics"] == expected
+
+
+def test_a_rate_of_faults_agrees_with_the_raters_by_being_low(judgments):
+    study, scorer = Study(resampling=Resampling(100)), Scorer("bleu", Settings())
+    scorer.metrics["faults"] = replace(scorer.metrics["bleu"], direction=-1)
+    marks = np.arange(12.0) % 3
+    items = [Judgment(Story(story_id=str(n)), "", ("",), {"a": m}, {}) for n, m in enumerate(marks)]
+    scores = {"bleu": marks + np.arange(12), "faults": -marks}
+    figures = study.figures(scores, RatingTable(items, "mean"), scorer)
+    assert figures["metrics"]["faults"]["pearson"]["value"] == pytest.approx(-1)
+    assert figures["comparisons"][0]["first"] == "faults"
+    pairs = [replace(item, endings=("", ""), ratings={"a": 1}) for item in items]
+    figures = study.figures({"faults": -np.ones(12)}, RatingTable(pairs, "majority"), scorer)
+    assert figures["metrics"]["faults"]["accuracy"]["value"] == 100
 
 
 def test_ids_that_number_the_rows_do_not_split_a_story(judgments):
@@ -131,10 +160,14 @@ def test_ids_that_number_the_rows_do_not_split_a_story(judgments):
     assert (result["stories"], result["metrics"]) == (12, correlate(judgments)["metrics"])
 
 
-def test_endings_that_are_their_own_references_get_a_warning(judgments):
+@pytest.mark.parametrize("name", ["gold", ""])
+def test_an_ending_is_never_its_own_reference_whatever_its_systems_name(name, judgments):
     for row in judgments[::3]:
-        row.update(system="gold", prediction=row["references"][0])
-    assert "gold: 12 endings scored against a reference" in correlate(judgments)["warnings"][0]
+        row.update(system="human", prediction=row["references"][0])
+    expected = correlate(judgments)["metrics"]
+    renamed = [{**row, "system": name} if row["system"] == "human" else row for row in judgments]
+    result = correlate(renamed)["metrics"]
+    assert result["bleu"]["pearson"]["value"] == pytest.approx(expected["bleu"]["pearson"]["value"])
 
 
 def test_the_signature_records_the_study(judgments):
@@ -232,6 +265,7 @@ def test_preferences(rows, save, cli):
     assert "62.5" in cli("correlate", save(table), "--aspect", "coherence", "--metrics", "bleu").out
 
 
+@pytest.mark.slow
 def test_plot(judgments, save, cli, tmp_path):
     table = [{**row, r"$\oops$": index} for index, row in enumerate(judgments)]
     flags = ["--aspect", "coherence", "--metrics", "bleu", "--resamples", 100]
@@ -250,6 +284,7 @@ def test_refusals(judgments, save, cli):
     assert cli(*command, "style").is_refusal("line 3", "'good'")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "aspect", "items", "pearson"),
     [

@@ -12,6 +12,7 @@ import openpyxl
 import pytest
 from flags import overriding
 from helpers import without
+from sacrebleu import sentence_bleu
 from scipy import stats
 from statsmodels.stats import inter_rater
 
@@ -22,6 +23,9 @@ from entscore.errors import InputError
 from entscore.report import study_sheets
 from entscore.stats.means import sign_flip_p
 from entscore.support.notes import Notes
+
+# Nearly every test writes and reads several workbooks.
+pytestmark = pytest.mark.slow
 
 SYSTEMS = {"zeta": "prediction", "paster": "premise", "echoer": "initial"}
 COHERENCE = "coherence (0 to 3)"
@@ -119,7 +123,8 @@ def test_the_seed_decides_the_sample(study, tmp_path):
 def test_stories_stay_text(cli, rows, save, tmp_path):
     texts = ["=1+1", "#N/A", "+1 for her.", "0012", "A bell\x07 rang.", "..."]
     table = [{**row, "prediction": text} for row, text in zip(rows, texts, strict=False)]
-    cli("study", "sheets", save(table), "--stories", 6, "--raters", 1, "--output", tmp_path / "s")
+    flags = ["--stories", 6, "--raters", 1, "--no-clean", "--output", tmp_path / "s"]
+    cli("study", "sheets", save(table), *flags)
     sheet = openpyxl.load_workbook(tmp_path / "s" / "rater-1.xlsx")["Items"]
     expected = [*texts[:4], r"A bell\x07 rang.", "(no ending)"]
     assert {(c.value, c.data_type) for c in sheet["F"][1:]} == {(text, "s") for text in expected}
@@ -230,6 +235,8 @@ def test_the_report_on_pairs(design, count, study):
         rates = [pair[outcome]["value"] for outcome in ("win", "tie", "loss")]
         assert rates == pytest.approx(np.array([wins, 12 - wins - losses, losses]) * 100 / 12)
         assert (pair["p"] < 0.05) == (pair["first"] == "zeta")
+        votes = 100 * np.sign(gaps).mean(0)
+        assert list(pair["by_rater"].values()) == pytest.approx(votes)
         decided += wins + losses
     assert figures["metrics"]["bleu"]["accuracy"]["pairs"] == decided
     assert "100.0 [7" in study.report(form="table").out
@@ -321,13 +328,99 @@ def test_every_format_gives_the_means(filled):
     assert float(record["value"]) == pytest.approx(mean)
 
 
-def test_too_few_resamples_for_so_many_pairs_get_a_warning(cli, rows, save, tmp_path):
-    files, folder = [f"{name}={save(rows)}" for name in "abcd"], tmp_path / "s"
-    cli("study", "sheets", *files, "--stories", 2, "--raters", 1, "--output", folder)
-    save_csv(folder / "back.csv", [r | {COHERENCE: 1} for r in table_of(folder / "rater-1.xlsx")])
-    for resamples in (100, 200):
-        run = cli("study", "report", folder, "--metrics", "bleu", "--resamples", resamples)
-        assert (run.code, "With 6 pairs of systems" in run.err) == (0, resamples == 100)
+@pytest.fixture
+def sent_out(cli, rows, save, tmp_path):
+    """One rater's sheet for systems that are given as their endings, and a way to return it."""
+
+    def send(systems, *flags, stories=rows):
+        files = []
+        for name, endings in systems.items():
+            table = [row | {"prediction": text} for row, text in zip(stories, endings, strict=True)]
+            files.append(f"{name}={save(table, f'{name}.jsonl')}")
+        sizes = ["--stories", len(stories), "--raters", 1, "--aspect", "coherence"]
+        run = cli("study", "sheets", *files, *sizes, "--output", tmp_path / "s", *flags)
+        assert run.code == 0, run.err
+        return table_of(tmp_path / "s" / "rater-1.xlsx")
+
+    def report(table):
+        save_csv(tmp_path / "s" / "back.csv", table)
+        flags = ["--metrics", "bleu", "--resamples", 100, "--format", "json"]
+        return cli("study", "report", tmp_path / "s", *flags)
+
+    return send, report
+
+
+def test_resamples_are_raised_to_what_the_pairs_of_systems_need(sent_out, rows):
+    send, report = sent_out
+    sheet = send({name: [row["prediction"] for row in rows] for name in "abcd"})
+    assert "resamples=120" in report([row | {COHERENCE: 1} for row in sheet]).json["signature"]
+
+
+def test_raters_see_a_chat_models_endings_without_its_chat(sent_out, rows):
+    endings = [row["prediction"] for row in rows]
+    sheet = sent_out[0]({"chat": [f"Here is the new ending:\n\n{text}" for text in endings]})
+    assert {row["New ending"] for row in sheet} == set(endings)
+
+
+@pytest.mark.parametrize("name", ["Humans", "crowd"])
+def test_a_human_system_of_any_name_is_not_scored_against_itself(name, sent_out, rows):
+    send, report = sent_out
+    humans, copies = [r["references"][0] for r in rows], [r["original_ending"] for r in rows]
+    sheet = send({name: humans, "copy": copies})
+    result = report([row | {COHERENCE: 3 * (row["New ending"] in humans)} for row in sheet]).json
+    references = [r["references"][1:] for r in rows] + [r["references"] for r in rows]
+    bleu = [sentence_bleu(*pair).score for pair in zip(humans + copies, references, strict=True)]
+    expected = stats.pearsonr(bleu, np.repeat([3, 0], 12))[0]
+    cell = result["aspects"]["coherence"]["metrics"]["bleu"]["pearson"]
+    assert cell["value"] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("kept", [2, 1])
+def test_in_a_pair_neither_ending_is_scored_against_the_human_one(kept, sent_out, rows):
+    send, report = sent_out
+    humans, copies = [r["references"][0] for r in rows], [r["original_ending"] for r in rows]
+    stories = [row | {"references": row["references"][:kept]} for row in rows]
+    sheet = send({"human": humans, "copy": copies}, "--design", "pairs", stories=stories)
+    votes = [{"coherence (A, B or both)": "A" if r["Ending A"] in humans else "B"} for r in sheet]
+    result = report([row | vote for row, vote in zip(sheet, votes, strict=True)]).json
+    figures = result["aspects"]["coherence"]
+    assert figures["preferences"][0]["win"]["value"] == 100
+    if kept == 1:
+        assert figures["metrics"] == {}
+        return
+    ours, theirs = (
+        [sentence_bleu(text, r["references"][1:]).score for text, r in zip(own, rows, strict=True)]
+        for own in (humans, copies)
+    )
+    expected = 100 * np.greater(ours, theirs).mean()
+    assert figures["metrics"]["bleu"]["accuracy"]["value"] == pytest.approx(expected)
+    assert expected < 100
+
+
+@pytest.mark.parametrize("column", ["New ending", "Premise"])
+def test_one_sorted_column_is_noticed_in_any_script(column, sent_out):
+    send, report = sent_out
+    parts = {"premise": "小明住在{}附近很多年了。", "counterfactual": "那天{}没有下一点儿雨。"}
+    stories = [{k: text.format(place) for k, text in parts.items()} for place in "山河湖海"]
+    stories = [story | {"references": ["他在外面玩了一整天。"]} for story in stories]
+    sheet = send(
+        {"mine": [f"他高高兴兴地去看{place}了。" for place in "山河湖海"]}, stories=stories
+    )
+    sheet = [row | {COHERENCE: n} for n, row in enumerate(sheet)]
+    result = report(sheet).json
+    assert result["aspects"]["coherence"]["metrics"] == {}
+    assert result["warnings"] == ["Left out bleu: this script has no spaces between its words."]
+    moved = [row | {column: other[column]} for row, other in zip(sheet, sheet[::-1], strict=True)]
+    assert report(moved).is_refusal("only some columns are sorted")
+
+
+def test_the_report_shows_each_raters_difference_and_speaks_for_them_only(filled):
+    gaps = (filled.truth["zeta"] - filled.truth["paster"]).mean(0)
+    by_rater = filled.report().json["aspects"]["coherence"]["differences"][0]["by_rater"]
+    assert by_rater == pytest.approx({f"rater-{n}": gap for n, gap in enumerate(gaps, 1)})
+    text = filled.report(form="markdown").out
+    assert f"| zeta | paster | rater-3 | {gaps[2]:+.2f} |" in text
+    assert "hold for these raters only" in text
 
 
 def test_the_judge_is_the_one_named(filled, judge):

@@ -1,178 +1,136 @@
-"""Which columns of a table are the raters of one aspect, judged by their names and their scale."""
+"""Which columns of a table hold one aspect's ratings. Where two readings fit, the user chooses."""
 
 import re
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 
-from entscore.errors import InputError
 from entscore.io.columns import list_names, simplify
 from entscore.io.fields import Fields, as_number
 from entscore.stats.arrays import Floats
-from entscore.support.notes import Notes
 from entscore.support.spelling import option
 
-_WHO = "(?:rater|annotator|worker|judge)"
-_ANY_RATER = re.compile(rf"{_WHO}(?:[a-z]|\d+)")
-# What is left of a rater's column name without the aspect: "2", "b", "r2", "annotator".
-_RATER_PART = re.compile(rf"(?:{_WHO}|human)?[a-z]?\d*")
-_SUMMARY_PART = re.compile(
-    r".*(?:mean|avg|average|median|majority|std|comment|note).*|n|sd|var|sum|total|count"
+_PERSON = "rater|annotator|worker|participant|respondent|evaluator"
+_PLAIN = "answer|human|rating|score"
+_AVERAGE = "mean|avg|average|median|majority"
+# These match the words of a name, less the aspect, each followed by a space.
+_NUMBERED = re.compile(rf"(?:(?:{_PERSON}|{_PLAIN}|judge|r) )*(?:\d+|[a-z]) (?:(?:{_PLAIN}) )*")
+_SINGLE = re.compile(rf"(?:(?:{_PLAIN}|{_AVERAGE}) )*")
+_ANY_RATER = re.compile(rf"(?:{_PERSON}|judge) (?:\d+|[a-z]) ")
+_SUMMARY = re.compile(rf"\b(?:{_AVERAGE}|std|sd|var|sum|total|count|n)\b")
+_MODEL = re.compile(r"\b(?:judge|llm|gpt|model)\b")
+_WHO_RATED = re.compile(rf"(?:{_PERSON}|judge)(?:id|name)?")
+_ID = re.compile(
+    r"(?:item|row|line|story|example|sample|question|pair|task|hit|trial|batch|run|epoch|seed|step"
+    r"|order|position|unnamed|level(?= 0))? ?(?:(?:index|no|nr|num|number) )?(?:\d+ )?"
+    r"|uid |(?:.* )?idx? |hitid "
 )
-_MODEL_PART = re.compile("judge|llm|gpt|model")
 
 
-def find_rater_columns(
-    rows: Sequence[Fields], free: Sequence[str], aspect: str, notes: Notes
-) -> tuple[list[str], list[str]]:
-    """Of the `free` columns: the raters', and those set aside for being on another scale."""
-    names = {name: simplify(name) for name in free}
-    wanted = simplify(aspect)
-    parts = {name: s.replace(wanted, "", 1) for name, s in names.items() if wanted in s}
-    table = _Numbers(rows)
-    plain = [name for name, part in parts.items() if not part]
-    marked = {name: part for name, part in parts.items() if part and _RATER_PART.fullmatch(part)}
-    unmarked = {name: s for name, s in names.items() if _ANY_RATER.fullmatch(s)}
-    if patterned := _one_pattern(marked, rows[0]):
-        if others := [name for name in marked if name not in patterned]:
-            notes.add(
-                f"{list_names(others)}: not named like {list_names(patterned)}, so no rater. "
-                f"If that is wrong, name all raters with {option('raters')}."
+def find_rater_columns(rows: Sequence[Fields], free: Sequence[str], aspect: str) -> list[str]:
+    """Those of the `free` columns that are named for the aspect, or else `rater1` and the like."""
+    rests = {name: rest for name in free if (rest := _less(aspect, name)) is not None}
+    singles = [name for name, rest in rests.items() if _SINGLE.fullmatch(rest)]
+    singles = [name for name in singles if not _SUMMARY.search(rests[name])] or singles
+    exact = [name for name in singles if rests[name] in ("", "human ")]
+    numbered = _series({n: rest for n, rest in rests.items() if _NUMBERED.fullmatch(rest)})
+    nameless = _series({n: _words(n) for n in free if _ANY_RATER.fullmatch(_words(n))})
+    if numbered:
+        readings = numbered + [[n] for n in exact if not _summarises(rows, n, numbered[0])]
+        readings += [[n for n in free if n in chain(*readings)]] if len(readings) > 1 else []
+    elif singles:
+        readings = [[name] for name in exact or singles]
+        readings += [names for names in nameless if not _summarises(rows, readings[0][0], names)]
+    else:
+        rivals = [
+            name
+            for name in free
+            if not (
+                is_id(name) or _ANY_RATER.fullmatch(_words(name)) or _MODEL.search(_words(name))
             )
-        if plain and _may_be_a_rater_too(plain[0], patterned, table):
-            raise _two_readings(rows[0], [patterned, plain + patterned, plain])
-        return _one_scale(patterned, table, rows[0], notes)
-    if patterned := _one_pattern(unmarked, rows[0]):
-        if not plain:
-            return _one_scale(patterned, table, rows[0], notes)
-        if table.has_numbers(patterned) and not table.is_summary(plain[0], patterned):
-            raise _two_readings(rows[0], [patterned, plain])
-    if plain:
-        return plain, []
-    named = {name: part for name, part in parts.items() if not _SUMMARY_PART.fullmatch(part)}
-    guessed = (
-        [name for name, part in named.items() if not _MODEL_PART.search(part)]
-        or [name for name, simple in names.items() if re.fullmatch(r"r\d+", simple)]
-        or list(named)
-    )
-    raters, set_aside = _one_scale(guessed, table, rows[0], notes)
-    if raters:
-        notes.add(
-            f"{list_names(raters)}: taken for the raters. "
-            f"If not, name them with {option('raters')}."
+            and len(np.unique(_given(rows, name))) > 1
+            and not any(_summarises(rows, name, names) for names in nameless)
+        ]
+        readings = [*nameless, rivals] if nameless and rivals else nameless
+    if len(readings) > 1:
+        listed = " or ".join(f"({list_names(names)})" for names in readings)
+        raise rows[0].error(
+            f"the ratings could be in {listed}. Name their columns with {option('raters')}."
         )
-    return raters, set_aside
+    # Two raters agree now and then. Two columns of their ids never do.
+    if readings and readings[0] in nameless and _never_agree(rows, readings[0]):
+        return []
+    return readings[0] if readings else []
+
+
+def columns_naming_raters(rows: Sequence[Fields], names: Sequence[str]) -> list[str]:
+    """Columns that say who rated. `judge` comes last, since it may name a model."""
+    named = (name for name in names if _WHO_RATED.fullmatch(simplify(name)))
+    # Fractions are a model's scores, not raters' ids.
+    found = [name for name in named if not (_given(rows, name) % 1).any()]
+    return sorted(found, key=lambda name: simplify(name).startswith("judge"))
+
+
+def is_id(name: str) -> bool:
+    return bool(_ID.fullmatch(_words(name)))
 
 
 def looks_like_ratings(name: str, raters: Sequence[str], aspect: str) -> bool:
-    """Whether a column is another aspect's, or a summary, and so not a metric of the user's."""
-    simple, wanted = simplify(name), simplify(aspect)
-    suffixes = {simplify(rater).replace(wanted, "", 1) for rater in raters} - {""}
-    rest = simple.replace(wanted, "", 1)
-    is_summary = wanted in simple and (not rest or bool(_SUMMARY_PART.fullmatch(rest)))
-    return is_summary or any(simple.endswith(who) or simple.startswith(who) for who in suffixes)
+    """Whether a column is another aspect's, a summary, or about the raters, and so is no metric."""
+    words, rest = _words(name), _less(aspect, name)
+    marks = {_less(aspect, rater) or _words(rater) for rater in raters if len(raters) > 1}
+    is_summary = rest is not None and (not rest or _SUMMARY.search(rest))
+    is_marked = any(words.startswith(mark) or words.endswith(f" {mark}") for mark in marks)
+    return bool(is_summary or is_marked or re.search(rf"\b(?:{_PERSON})s?\b", words))
 
 
-class _Numbers:
-    """Columns as arrays, with NaN for whatever is no number."""
-
-    def __init__(self, rows: Sequence[Fields]) -> None:
-        self._rows = rows
-
-    def column(self, name: str) -> Floats:
-        return np.array([as_number(row.row.values.get(name)) for row in self._rows], float)
-
-    def given(self, names: Sequence[str]) -> Floats:
-        values = np.concatenate([self.column(name) for name in names])
-        return values[np.isfinite(values)]
-
-    def has_numbers(self, names: Sequence[str]) -> bool:
-        return bool(len(self.given(names)))
-
-    def is_summary(self, name: str, raters: Sequence[str]) -> bool:
-        """Whether a column is the raters' sum, or lies between them as any average does."""
-        own, theirs = self.column(name), np.array([self.column(rater) for rater in raters])
-        rated = np.isfinite(own) & np.isfinite(theirs).any(0)
-        own, theirs = own[rated], theirs[:, rated]
-        between = (np.nanmin(theirs, 0) - 0.05 <= own) & (own <= np.nanmax(theirs, 0) + 0.05)
-        return bool(between.all() or np.allclose(own, np.nansum(theirs, 0)))
+def _words(name: str) -> str:
+    parted = re.sub("(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", name).casefold()
+    return "".join(f"{word} " for word in re.findall(r"[^\W\d_]+|\d+", parted))
 
 
-def _one_pattern(parts: dict[str, str], row: Fields) -> list[str]:
-    """The columns whose names differ only in a number or a letter, as in fit_1 and fit_2."""
+def _less(aspect: str, name: str) -> str | None:
+    """A name's other words, or None if the aspect is not among them, as in `profit` for `fit`."""
+    rest, found = re.subn(rf"\b{' ?'.join(simplify(aspect))} ", "", _words(name), count=1)
+    return rest if found else None
+
+
+def _series(words: dict[str, str]) -> list[list[str]]:
+    """The sets of columns whose names differ only in a number, or in letters from a on."""
     families: dict[str, list[str]] = {}
-    for name, part in parts.items():
-        is_word = re.fullmatch(f"{_WHO}|human", part)
-        pattern = part if is_word else re.sub("[a-z]$", "@", re.sub(r"\d+$", "#", part))
-        families.setdefault(pattern, []).append(name)
-    readings = [names for names in families.values() if len(names) > 1] or [
-        [name]
-        for [name] in families.values()
-        # Alone, "judge_fit" may well be a model's score, and "fit_n" a count.
-        if parts[name] != "judge" and not _SUMMARY_PART.fullmatch(parts[name])
-    ]
-    if len(readings) > 1:
-        raise _two_readings(row, [*readings, [name for names in readings for name in names]])
-    found = readings[0] if readings else []
-    letters = {name: ord(parts[name][-1]) - ord("a") for name in found}
-    if {0, 1} <= set(letters.values()):
-        # After a and b, an n is either a count or someone's initial.
-        in_turn = [name for name in found if letters[name] < 2 * len(found)]
-        if in_turn != found:
-            raise _two_readings(row, [in_turn, found])
-    return found
+    for name, own in words.items():
+        families.setdefault(re.sub(r"\b[a-z]\b", "@", re.sub(r"\d+", "#", own)), []).append(name)
+    readings = []
+    for pattern, names in families.items():
+        if "#" not in pattern:
+            # After a and b, an n is either a count or someone's initial.
+            letters = {name: ord(words[name][pattern.index("@")]) - ord("a") for name in names}
+            in_turn = [name for name in names if letters[name] < 2 * len(names)]
+            readings += [in_turn] if in_turn and in_turn != names else []
+            names = names if in_turn else []
+        readings += [names] if names else []
+    return [names for names in readings if len(names) > 1] or readings
 
 
-def _may_be_a_rater_too(plain: str, raters: Sequence[str], table: _Numbers) -> bool:
-    """`fit` beside `fit_2` and `fit_3`. Beside a lone column, even its scale settles nothing."""
-    if table.is_summary(plain, raters):
-        return False
-    return len(raters) == 1 or not _clash(table.given([plain]), table.given(raters))
+def _table(rows: Sequence[Fields], names: Sequence[str]) -> Floats:
+    return np.array([[as_number(row.row.values.get(n)) for row in rows] for n in names], float)
 
 
-def _one_scale(
-    names: list[str], table: _Numbers, row: Fields, notes: Notes
-) -> tuple[list[str], list[str]]:
-    """The columns that share the scale of more than half of them, and the others."""
-    values = {name: given for name in names if len(given := table.given([name]))}
-    scales: list[list[str]] = []
-    for name, own in values.items():
-        others = [theirs for other, theirs in values.items() if other != name]
-        fitting = (scale for scale in scales if not _clash(own, values[scale[0]]))
-        if len(others) > 1 and np.percentile(own, 75) > 1.5 * max(1, *map(np.max, others)):
-            continue
-        if scale := next(fitting, None):
-            scale.append(name)
-        else:
-            scales.append([name])
-    usual = max(scales, key=len, default=[])
-    odd = [name for name in values if name not in usual]
-    if odd and len(odd) >= len(usual):
-        raise _two_readings(row, [usual, odd], ", which are on different scales")
-    if odd:
-        notes.add(
-            f"{list_names(odd)}: not on the scale of {list_names(usual)}, so left out. "
-            f"Name raters with {option('raters')}, and own metrics with {option('scores')}."
-        )
-    return [name for name in names if name not in odd], odd
+def _given(rows: Sequence[Fields], name: str) -> Floats:
+    [values] = _table(rows, [name])
+    return values[np.isfinite(values)]
 
 
-def _clash(first: Floats, second: Floats) -> bool:
-    """Whether two columns differ by more than a harsh and a lenient rater could."""
-    if not (len(first) and len(second)):
-        return False
-    smaller, larger = sorted((np.abs(first), np.abs(second)), key=np.max)
-    is_dwarfed = np.ptp(smaller) > 0 and np.percentile(larger, 75) > 7 * max(1, smaller.max())
-    return bool(is_dwarfed) or _is_fractional(first) != _is_fractional(second)
+def _summarises(rows: Sequence[Fields], name: str, raters: Sequence[str]) -> bool:
+    """Whether a column is the raters' sum, or lies between them as any average does."""
+    [own], theirs = _table(rows, [name]), _table(rows, raters)
+    rated = np.isfinite(own) & np.isfinite(theirs).any(0)
+    own, theirs = own[rated], theirs[:, rated]
+    between = (np.nanmin(theirs, 0) - 0.05 <= own) & (own <= np.nanmax(theirs, 0) + 0.05)
+    return bool(between.all() or np.allclose(own, np.nansum(theirs, 0)))
 
 
-def _is_fractional(values: Floats) -> bool:
-    """Raters give whole, half or quarter points."""
-    return bool(np.mean(values % 0.25 != 0) > 0.5)
-
-
-def _two_readings(row: Fields, readings: Sequence[Sequence[str]], why: str = "") -> InputError:
-    listed = " or ".join(f"({list_names(names)})" for names in readings)
-    return row.error(
-        f"the raters' columns could be {listed}{why}. Name them with {option('raters')}."
-    )
+def _never_agree(rows: Sequence[Fields], names: Sequence[str]) -> bool:
+    steps = np.diff(np.sort(_table(rows, names), axis=0), axis=0)
+    return bool(np.isfinite(steps).any() and not (steps == 0).any())

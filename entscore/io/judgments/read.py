@@ -1,6 +1,6 @@
 """Reading rated endings, and pairs of endings with the raters' preferences."""
 
-import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -9,21 +9,13 @@ from typing import Any
 from entscore.errors import InputError
 from entscore.io.columns import Columns, list_names, simplify
 from entscore.io.data import Data, locate
-from entscore.io.fields import Fields, as_number
+from entscore.io.fields import Fields, as_number, is_missing
 from entscore.io.formats.reader import Source, read_rows, source_name
-from entscore.io.judgments import ratings
-from entscore.io.judgments.rated_items import Judgment, as_items
-from entscore.io.judgments.rater_columns import find_rater_columns, looks_like_ratings
+from entscore.io.judgments import rater_columns, ratings
+from entscore.io.judgments.rated_items import Judgment
 from entscore.support.notes import Notes
 from entscore.support.spelling import option
-from entscore.support.text import quoted
-
-# Columns that number things, and so are no metric.
-_COUNTER = re.compile(
-    r"(?:item|row|line|story|example|sample|question|pair|task|hit|trial|batch|run|epoch|seed|step"
-    r"|order|position|unnamed|level(?=0))?(?:id|idx|index|no|nr|num|number)?\d*|uid"
-)
-_ENDS_IN_ID = re.compile(r"(?:[\W_](?i:id|idx)|[a-z]I[Dd]|[A-Z]Id)$")
+from entscore.support.text import count_of, quoted, tidy
 
 
 @dataclass(frozen=True)
@@ -31,7 +23,7 @@ class RatedSet:
     source: Source
     aspect: str
     data: Source = None
-    raters: Sequence[str] = ()
+    raters: str | Sequence[str] = ()
     scores: Sequence[str] | None = None
     columns: Mapping[str, str] | None = None
     clean: bool = True
@@ -40,89 +32,106 @@ class RatedSet:
 
 
 def read_judgments(rated: RatedSet, notes: Notes) -> list[Judgment]:
+    """One for each row that counts, with its endings as they were written."""
     columns = Columns(rated.columns)
     data = Data(rated.data, notes, columns)
     rows = [Fields(row, columns, notes) for row in read_rows(locate(rated.source), columns)]
     data.check_columns_used()
-    rows = [row for row in rows if _is_about(row, rated.aspect)] or _no_rows(rows, rated.aspect)
-    # Runs are told apart only in predictions.
-    layouts = [(f, names) for row in rows for f, names in row.layout.items() if f != "run"]
-    fields, taken = dict(layouts), {name for _, names in layouts for name in names}
+    rows = _rows_that_count(rows, rated.aspect, notes)
+    # Runs and samples are told apart only in predictions.
+    layouts = [
+        part for row in rows for part in row.layout.items() if part[0] not in ("run", "sample")
+    ]
+    taken = {name for _, names in layouts for name in names}
     free = [n for n in dict.fromkeys(n for row in rows for n in row.row.values) if n not in taken]
-    raters, off_scale = _rater_columns(rows, free, rated, notes)
-    own_raters = [_present(raters, row, rated) for row in rows]
-    given = [ratings.raw_ratings(r, rated.aspect, n) for r, n in zip(rows, own_raters, strict=True)]
-    if all(values is None for values in given):
-        raise ratings.no_such_aspect(rows, rated.aspect)
-    is_paired = "prediction_a" in rows[0].layout
-    free = [name for name in free if name not in raters]
-    naming = ratings.columns_naming_raters(rows, [n for n in free if n not in (rated.scores or ())])
-    scores = _score_columns(rows, free, rated, raters, [*off_scale, *naming], notes)
+    unnamed = [name for name in free if name not in (rated.scores or ())]
+    raters = _raters(rows, unnamed, rated)
+    naming = rater_columns.columns_naming_raters(rows, [n for n in unnamed if n not in raters])
+    scores = _score_columns(
+        rows, [n for n in free if n not in raters + naming], rated, raters, notes
+    )
+    sides = (
+        ("prediction_a", "prediction_b") if "prediction_a" in rows[0].layout else ("prediction",)
+    )
+    judgments, spellings = [], dict[str, str]()
+    for row in rows:
+        paths = [] if "ratings" in row.layout and not rated.raters else raters
+        given, is_named = ratings.given_ratings(row, rated.aspect, paths)
+        if naming and (who := _who(row.row.values.get(naming[0]), spellings)):
+            is_named = len(given) == 1
+            given = {who: next(iter(given.values()))} if is_named else given
+        parsed = _parsed(row, given, paths or row.layout.get("ratings", []), len(sides) == 2)
+        own = {name: tuple(_score(row, c) for c in twins) for name, twins in scores.items()}
+        story, replies = data.complete(row.story()), tuple(map(row.reply, sides))
+        judgments.append(
+            Judgment(story, row.label("system"), replies, parsed, own, row.place, is_named)
+        )
+    if not any(judgment.ratings for judgment in judgments):
+        known = [] if raters else [name for row in rows for name in ratings.aspects_of(row)]
+        way_out = ratings.advice(rows[0], raters or unnamed)
+        way_out = f"Choose {option('aspect')} from {list_names(known)}." if known else way_out
+        raise rows[0].error(f"no ratings of {quoted(rated.aspect)} were found. {way_out}")
+    if all(row.story().context for row in rows):
+        data.holds_all(judgment.story for judgment in judgments)
     read = {"ratings": raters, "rater": naming[:1], "scores": [*chain(*scores.values())]}
     notes.record_columns(
         source_name(rated.source, "rows"),
-        {f: n[0] if len(n) == 1 else n for f, n in [*fields.items(), *read.items()] if n},
+        {f: n[0] if len(n) == 1 else n for f, n in [*layouts, *read.items()] if n},
     )
-    whose = ratings.raters_by_row(rows, naming[0]) if naming else [""] * len(rows)
-    judgments = []
-    for row, values, names, who in zip(rows, given, own_raters, whose, strict=True):
-        parsed = _parsed(row, values or {}, is_paired)
-        is_named = not who and ratings.has_named_raters(row, rated.aspect, names)
-        if who and len(values or {}) == 1:
-            parsed, is_named = {who: parsed.popitem()[1]} if parsed else {}, True
-        own = {name: tuple(_score(row, c) for c in twins) for name, twins in scores.items()}
-        sides = ("prediction_a", "prediction_b") if is_paired else ("prediction",)
-        story, endings = data.complete(row.story()), tuple(map(row.prediction, sides))
-        judgments.append(
-            Judgment(story, row.label("system"), endings, parsed, own, row.place, is_named)
+    return judgments
+
+
+def _rows_that_count(rows: list[Fields], aspect: str, notes: Notes) -> list[Fields]:
+    def is_about(row: Fields) -> bool:
+        named = (value for name, value in row.row.values.items() if simplify(name) == "aspect")
+        return simplify(str(next(named, aspect))) == simplify(aspect)
+
+    if not (about := list(filter(is_about, rows))):
+        raise rows[0].error(
+            f"no row has {quoted(aspect)} in its aspect column. Check {option('aspect')}."
         )
-    if all(row.story().context for row in rows):
-        data.holds_all(judgment.story for judgment in judgments)
-    return as_items(judgments, rated.scores is not None, notes)
+    if not (kept := [row for row in about if not ratings.is_rejected(row.row.values)]):
+        raise about[0].error("this row is marked as rejected, and so is every other.")
+    if rejected := len(about) - len(kept):
+        notes.add(f"Left out {count_of(rejected, 'row')} of rejected or withdrawn work.")
+    return kept
 
 
-def _is_about(row: Fields, aspect: str) -> bool:
-    named = [value for name, value in row.row.values.items() if simplify(name) == "aspect"]
-    return not named or simplify(str(named[0])) == simplify(aspect)
+def _raters(rows: list[Fields], free: list[str], rated: RatedSet) -> list[str]:
+    """The columns, or the paths into columns, that hold the ratings."""
+    if not rated.raters:
+        flat = [row for row in rows if "ratings" not in row.layout]
+        return rater_columns.find_rater_columns(flat, free, rated.aspect) if flat else []
+    alike = {simplify(name): name for name in free}
+    asked = rated.raters.split(",") if isinstance(rated.raters, str) else rated.raters
+    paths = [name if name in free else alike.get(simplify(name), name) for name in asked]
+    for path in paths:
+        if not any(ratings.values_at(row, path) for row in rows):
+            way_out = ratings.advice(rows[0], [path])
+            raise rows[0].error(f"no row has anything at {quoted(path)}. {way_out}")
+    return list(dict.fromkeys(paths))
 
 
-def _no_rows(rows: list[Fields], aspect: str) -> list[Fields]:
-    raise rows[0].error(
-        f"no row has {quoted(aspect)} in its aspect column. Check {option('aspect')}."
-    )
+def _who(value: Any, spellings: dict[str, str]) -> str:
+    """A rater's name as it was first spelled: "Ann" for "ann", or 7 for 7.0."""
+    name = "" if is_missing(value) else tidy(str(value))
+    folded = unicodedata.normalize("NFKC", name).casefold()
+    return spellings.setdefault(folded.removesuffix(".0").rstrip("."), name)
 
 
-def _rater_columns(
-    rows: list[Fields], free: list[str], rated: RatedSet, notes: Notes
-) -> tuple[list[str], list[str]]:
-    free = [name for name in free if name not in (rated.scores or ())]
-    if chosen := set(map(simplify, rated.raters)):
-        for name in sorted(chosen - set(map(simplify, free))):
-            raise rows[0].error(
-                f"{option('raters')}: no column {quoted(name)} in {list_names(rows[0].row.values)}."
-            )
-        return [name for name in free if simplify(name) in chosen], []
-    if flat := [row for row in rows if "ratings" not in row.layout]:
-        return find_rater_columns(flat, free, rated.aspect, notes)
-    return [], []
-
-
-def _present(raters: list[str], row: Fields, rated: RatedSet) -> list[str]:
-    has_field = "ratings" in row.layout and not rated.raters
-    return [] if has_field else [name for name in raters if name in row.row.values]
-
-
-def _parsed(row: Fields, given: dict[str, Any], is_paired: bool) -> dict[str, float]:
+def _parsed(
+    row: Fields, given: dict[str, Any], columns: list[str], is_paired: bool
+) -> dict[str, float]:
     parsed = {}
     for rater, value in given.items():
         if ratings.is_unrated(value):
             continue
+        is_nested = isinstance(value, list | dict)
         number = ratings.as_vote(value) if is_paired else as_number(value)
-        if number is None:
+        if number is None or is_nested:
             wanted = "A, B or both" if is_paired else "a number"
-            raise row.error(
-                f"the rating {quoted(value)} is not {wanted}. Correct it or leave it empty."
-            )
+            way_out = ratings.advice(row, columns) if is_nested else "Correct it or leave it empty."
+            raise row.error(f"the rating {quoted(value)} is not {wanted}. {way_out}")
         parsed[rater] = number
     return parsed
 
@@ -139,12 +148,7 @@ def _score(row: Fields, column: str) -> float:
 
 
 def _score_columns(
-    rows: list[Fields],
-    names: list[str],
-    rated: RatedSet,
-    raters: list[str],
-    set_aside: list[str],
-    notes: Notes,
+    rows: list[Fields], names: list[str], rated: RatedSet, raters: list[str], notes: Notes
 ) -> dict[str, list[str]]:
     """The user's own metrics, each with its column, or its columns for A and B."""
     found = {name: [name] for name in names}
@@ -157,18 +161,15 @@ def _score_columns(
                 f"{option('scores')}: no column {quoted(name)} among {list_names(found)}."
             )
         return {name: found[name] for name in rated.scores}
-    numeric = {
-        name: columns
-        for name, columns in found.items()
-        if name not in set_aside
-        and not (_COUNTER.fullmatch(simplify(name)) or _ENDS_IN_ID.search(name))
-        and 2 * sum(as_number(row.row.values.get(columns[0])) is not None for row in rows)
-        > len(rows)
-    }
-    skipped = [name for name in numeric if looks_like_ratings(name, raters, rated.aspect)]
-    if skipped:
+    numeric = [
+        name
+        for name, (column, *_) in found.items()
+        if not rater_columns.is_id(name)
+        and 2 * sum(as_number(row.row.values.get(column)) is not None for row in rows) > len(rows)
+    ]
+    if skipped := [n for n in numeric if rater_columns.looks_like_ratings(n, raters, rated.aspect)]:
         notes.add(
-            f"{list_names(skipped)}: taken for other ratings. "
-            f"Name own metrics with {option('scores')}."
+            f"{list_names(skipped)}: not read, as named like other ratings. Name raters with "
+            f"{option('raters')}, and own metrics with {option('scores')}."
         )
-    return {name: columns for name, columns in numeric.items() if name not in skipped}
+    return {name: found[name] for name in numeric if name not in skipped}

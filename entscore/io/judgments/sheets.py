@@ -13,9 +13,9 @@ from entscore.io.fields import as_number
 from entscore.io.formats.reader import read_rows
 from entscore.io.formats.rows import Row
 from entscore.io.judgments.ratings import as_vote, is_unrated
-from entscore.io.judgments.study_key import ENDING_HEADINGS, ITEM_HEADING, NO_ENDING, StudyKey
+from entscore.io.judgments.study_key import ITEM_HEADING, StudyKey
 from entscore.support.notes import Notes
-from entscore.support.text import count_of, quoted
+from entscore.support.text import count_of, fingerprint, quoted
 
 _READABLE = (".xlsx", ".csv", ".tsv", ".txt")
 _UNREADABLE = (".xls", ".xlsm", ".xlsb", ".ods", ".numbers")
@@ -60,11 +60,12 @@ class _SheetReader:
         self.returned = {rater: Returned() for rater in key.sheets}
         self._raters = {code: rater for rater, items in key.sheets.items() for code in items}
         self._shown = {
-            code: tuple(_letters(text) or _letters(NO_ENDING) for text in key.endings(item))
+            code: {simplify(heading): text for heading, text in key.shown(item).items()}
             for items in key.sheets.values()
             for code, item in items.items()
         }
-        self._all_shown = {text for texts in self._shown.values() for text in texts}
+        texts = {text for shown in self._shown.values() for text in shown.values()}
+        self._all_shown = {*map(fingerprint, texts), *map(_ascii, texts)} - {""}
         self._places: dict[tuple[str, str], str] = {}
 
     def read(self, path: Path) -> None:
@@ -99,7 +100,7 @@ class _SheetReader:
                 files.append(str(path))
         if edited:
             self._notes.add(
-                f"{edited[0]}: the ending is not the one sent out "
+                f"{edited[0]}: the text is not the one sent out "
                 f"({count_of(len(edited), 'row')} in this file). Its answers count all the same."
             )
 
@@ -127,17 +128,23 @@ class _SheetReader:
         return columns
 
     def _was_edited(self, row: Row, code: str) -> bool:
-        """A row whose ending is another item's is refused: its columns were sorted apart."""
-        cells = {simplify(name): _letters(str(cell)) for name, cell in row.values.items()}
-        sides = zip(ENDING_HEADINGS[self._key.design], self._shown[code], strict=True)
-        found = [(cells.get(simplify(heading)), sent) for heading, sent in sides]
-        changed = {text for text, sent in found if text and text != sent}
-        if changed & self._all_shown:
-            raise InputError(
-                f"{row.place}: the item {code} stands beside another item's ending, as when only "
-                "some columns are sorted. Put the rows back together, or drop this sheet."
-            )
-        return bool(changed)
+        """A row with another item's story or ending is refused: its columns were sorted apart."""
+        is_edited = False
+        for name, cell in row.values.items():
+            text, sent = str(cell), self._shown[code].get(simplify(name))
+            if sent is None or text == sent or fingerprint(text) in ("", fingerprint(sent)):
+                continue
+            is_anothers = fingerprint(text) in self._all_shown
+            if not is_anothers and _ascii(text) == _ascii(sent):
+                continue
+            if is_anothers or _ascii(text) in self._all_shown:
+                raise InputError(
+                    f"{row.place}: the item {code} stands beside another item's ending or story, "
+                    "as when only some columns are sorted. Put the rows back together, or drop "
+                    "this sheet."
+                )
+            is_edited = True
+        return is_edited
 
     def _answer(self, cell: Any) -> float | None:
         if self._key.scale is None:
@@ -165,7 +172,7 @@ class _SheetReader:
             )
 
 
-def _letters(text: str) -> str:
+def _ascii(text: str) -> str:
     """What is left of a text whatever encoding it was saved in."""
     return re.sub("[^a-z0-9]", "", text.lower())
 

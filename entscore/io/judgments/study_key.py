@@ -1,6 +1,7 @@
 """The key of a human study: its stories, and whose endings lie behind each item of each sheet."""
 
 import json
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -8,18 +9,19 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from entscore.errors import InputError, describe_faults
 from entscore.stories import Story
+from entscore.support.text import is_blank
 
 FORMAT = 1
 KEY_FILE = "key.json"
 ITEM_HEADING, COMMENT_HEADING = "Item", "Comment"
-STORY_HEADINGS = {
+_STORY_HEADINGS = {
     "premise": "Premise",
     "initial": "Original sentence",
     "original_ending": "Original ending",
     "counterfactual": "Changed sentence",
 }
-ENDING_HEADINGS = {"ratings": ("New ending",), "pairs": ("Ending A", "Ending B")}
-NO_ENDING = "(no ending)"
+_ENDING_HEADINGS = {"ratings": ("New ending",), "pairs": ("Ending A", "Ending B")}
+_NO_ENDING = "(no ending)"
 
 
 class _KeyPart(BaseModel):
@@ -67,7 +69,7 @@ class StudyKey(_KeyPart):
             for code, item in items.items():
                 if not (
                     item.story < len(self.stories)
-                    and len(item.systems) == len(ENDING_HEADINGS[self.design])
+                    and len(item.systems) == len(_ENDING_HEADINGS[self.design])
                     and set(item.systems) <= {*self.systems} & {*self.stories[item.story].endings}
                 ):
                     raise ValueError(f"the item {code} names a story or a system that is not there")
@@ -77,6 +79,10 @@ class StudyKey(_KeyPart):
     def allowed_answers(self) -> str:
         return "a whole number from {} to {}".format(*self.scale) if self.scale else "A, B or both"
 
+    @cached_property
+    def _story_parts(self) -> list[str]:
+        return [part for part in _STORY_HEADINGS if any(getattr(s, part) for s in self.stories)]
+
     def heading(self, aspect: str) -> str:
         """The name of the column for an aspect's answers."""
         answers = "{} to {}".format(*self.scale) if self.scale else "A, B or both"
@@ -84,6 +90,13 @@ class StudyKey(_KeyPart):
 
     def endings(self, item: SheetItem) -> tuple[str, ...]:
         return tuple(self.stories[item.story].endings[name] for name in item.systems)
+
+    def shown(self, item: SheetItem) -> dict[str, str]:
+        """The texts in an item's row, by their headings."""
+        story = self.stories[item.story]
+        endings = [_NO_ENDING if is_blank(text) else text for text in self.endings(item)]
+        parts = {_STORY_HEADINGS[part]: getattr(story, part) for part in self._story_parts}
+        return parts | dict(zip(_ENDING_HEADINGS[self.design], endings, strict=True))
 
     def as_text(self) -> str:
         return json.dumps({"format": FORMAT, **self.model_dump()}, indent=1) + "\n"
