@@ -93,10 +93,6 @@ class Metric:
     expected: Callable[[Callable[["Metric"], Floats]], Floats] | None = None
 
     @property
-    def higher_is_better(self) -> bool:
-        return self.direction > 0
-
-    @property
     def tables(self) -> tuple[str, ...]:
         """The names of the statistics that it is scored from."""
         return (self.name,) if self.join else tuple(measure.name for measure in self.measures)

@@ -39,8 +39,6 @@ class Protocol:
 def evaluate(
     systems: Sequence[System], scorer: Scorer, protocol: Protocol, notes: Notes
 ) -> Evaluation:
-    if isinstance(protocol.input, bool):
-        protocol = replace(protocol, input={"clean": "yes"} if protocol.input else {})
     stories, is_forced = systems[0].stories, "force" in protocol.input
     check_same_stories(systems)
     totals = dict.fromkeys(system.out_of for system in systems if system.out_of)

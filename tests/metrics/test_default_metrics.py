@@ -21,12 +21,14 @@ TEXTS = st.lists(st.sampled_from("ab"), max_size=9).map(" ".join)
 
 @settings(derandomize=True, deadline=None, database=None, max_examples=500)
 @given(st.lists(st.sampled_from([*"a1 .,-'&;!?é", "&amp;", "<skipped>"]), max_size=12).map("".join))
+@pytest.mark.slow
 def test_words_are_sacrebleus_tokens(text):
     assert list(words(text)) == Tokenizer13a()(text).split()
 
 
 @settings(derandomize=True, deadline=None, database=None, max_examples=150)
 @given(st.lists(st.tuples(TEXTS, st.lists(TEXTS, min_size=1, max_size=3)), min_size=1, max_size=3))
+@pytest.mark.slow
 def test_bleus_counts_and_scores_are_sacrebleus(pairs):
     own = bleu_counts([Case(Story(references=tuple(refs)), text) for text, refs in pairs])
     for row, (text, references) in zip(own, pairs, strict=True):
@@ -100,6 +102,7 @@ def oracle(model, predictions, references, **options):
 @pytest.mark.parametrize("idf", [False, True])
 @pytest.mark.parametrize("combine", ["mean", "max"])
 @pytest.mark.parametrize("layer", [1, 3])
+@pytest.mark.slow
 def test_bertscore_is_the_packages(idf, combine, layer, rows, bert):
     lists = as_lists(rows)
     repeated = [text for text in lists["predictions"] for _ in range(2)]
@@ -184,6 +187,7 @@ def test_without_references_the_rest_is_given(rows, save, judge, cli):
     assert "Left out bleu, bertscore, hmean:" in run.err
 
 
+@pytest.mark.slow
 def test_a_score_does_not_depend_on_its_neighbours(rows, models):
     def scores(some, **options):
         result = entscore.load(cache=False, **models, **options).compute(**as_lists(some))

@@ -30,6 +30,7 @@ def test_rouge_l_is_rouge_scores(rows):
     assert result["per_story"]["rouge_l"] == pytest.approx(expected)
 
 
+@pytest.mark.slow
 def test_rouge_l_on_the_test_set():
     path, data = (
         outside_data("outputs/t5-large_w20.jsonl"),
@@ -39,6 +40,7 @@ def test_rouge_l_on_the_test_set():
     assert values(result)["rouge_l"] == pytest.approx(56.0234, abs=5e-5)
 
 
+@pytest.mark.slow
 def test_edit_agreement_on_the_test_set():
     stories = read_stories(outside_data("timetravel/test_data.json"), Notes())
     compute = partial(
@@ -53,6 +55,7 @@ def test_edit_agreement_on_the_test_set():
     assert [human["edit_agreement"], stub["edit_agreement"]] == pytest.approx([25.5, 1.6], abs=0.05)
 
 
+@pytest.mark.slow
 def test_bartscore_and_its_deltas_are_the_plain_forward_pass(bart, rows):
     model = transformers.BartForConditionalGeneration.from_pretrained(bart)
     tokenizer = transformers.AutoTokenizer.from_pretrained(bart)
@@ -78,6 +81,7 @@ def test_bartscore_and_its_deltas_are_the_plain_forward_pass(bart, rows):
     assert {name: from_lists[name] for name in BART_METRICS} == pytest.approx(values(result))
 
 
+@pytest.mark.slow
 def test_bartscore_encodes_each_text_once_and_only_if_needed(bart, rows, monkeypatch):
     encoded, encode = [], TargetScorer._encode
     monkeypatch.setattr(TargetScorer, "_encode", lambda *a: encoded.extend(a[1]) or encode(*a))
@@ -115,11 +119,13 @@ def test_edit_agreement_pools_counts_and_leaves_out_punctuation():
     assert result["per_story"]["edit_agreement"][1] == 0
 
 
+@pytest.mark.slow
 def test_all_gives_every_metric(bart, model_flags, cli):
     flags = ["--metrics", "all", "--bartscore-model", bart, "--format", "json"]
     assert len(values(cli("eval", EXAMPLES, *model_flags, *flags).json)) == 13
 
 
+@pytest.mark.slow
 def test_controls(rows, save, cli):
     perfect = [{**row, "prediction": row["references"][0]} for row in rows]
     flags = ["--metrics", "bleu,edit_agreement,edit_rate", "--controls"]

@@ -154,6 +154,7 @@ def test_functions_of_one_name_and_version_do_not_share_a_cache(run):
     assert values(run(Counting("1", 0.2))) != values(run(twin("1", 0.8)))
 
 
+@pytest.mark.slow
 def test_functions_on_the_command_line(module, rows, data, cli, tmp_path):
     flags = ["--metrics", "hmean,entscore,bleu,mine:length", "--judge", "mine:fit"]
     result = cli("eval", EXAMPLES, *flags, "--format", "json", "--report", "r.html").json

@@ -99,6 +99,7 @@ def test_the_compact_table(form, bold, mark, rows, save, cli):
     assert f"key: {result['comparison_key']}" in text
 
 
+@pytest.mark.slow
 def test_table_options_are_refused_where_they_do_nothing(cli):
     assert cli("eval", "baseline.txt", *DATA, "--compact").is_refusal("--format latex")
     assert cli("eval", "baseline.txt", *DATA, "--decimals", 1, "--format", "csv").is_refusal("csv")
