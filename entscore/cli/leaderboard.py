@@ -1,5 +1,6 @@
 """entscore leaderboard"""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +9,7 @@ import typer
 from entscore.cli import options
 from entscore.errors import InputError, describe_faults
 from entscore.settings import Settings
-from entscore.support.atomic import write_text
+from entscore.support.atomic import make_folder, sole_writer, write_text
 
 app = options.new_app("Build a leaderboard from its entries.", needs_command=False)
 
@@ -26,22 +27,28 @@ def build(
     from entscore.leaderboard.publish import check_folder
     from entscore.report.figure import check_figure
 
-    check_folder(folder)
+    check_folder(folder, may_be_new=context.invoked_subcommand == "add")
     if plot:
         check_figure(plot)
     context.obj = (folder, plot)
     if context.invoked_subcommand is None:
-        _build(folder, plot)
+        _change_and_build(context, lambda folder: None)
 
 
-def _build(folder: Path, plot: Path | None) -> None:
+def _change_and_build(context: typer.Context, change: Callable[[Path], None]) -> None:
+    """Commands on one board take turns, so each sees all that the one before has written."""
     from entscore.leaderboard.publish import board_files, main_plot, rank_board
     from entscore.report.figure import save_points
 
-    groups = rank_board(folder)
-    files = board_files(groups)
-    for name, content in files.items():
-        write_text(folder / name, content)
+    folder, plot = context.obj
+    make_folder(folder / "entries")
+    waiting = f"Waiting for another command that is changing {folder}."
+    with sole_writer(folder, folder / ".lock", lambda: options.say(waiting)):
+        change(folder)
+        groups = rank_board(folder)
+        files = board_files(groups)
+        for name, content in files.items():
+            write_text(folder / name, content)
     options.say(f"Wrote {', '.join(files)} in {folder}.")
     if plot:
         save_points(main_plot(groups), plot)
@@ -77,10 +84,14 @@ def add(
     overwrite: Annotated[bool, typer.Option("--replace", help="Replace its entry.")] = False,
     data: options.DataOption = None,
     metrics: MetricsOption = None,
+    clean: options.CleanOption = True,
+    extract: options.ExtractOption = None,
+    force: options.ForceOption = False,
 ) -> None:
     """Score a system, write its entry, and build the board."""
     from pydantic import ValidationError
 
+    from entscore.checks.reading import Reading
     from entscore.leaderboard.entry import About
     from entscore.leaderboard.submit import Submissions
 
@@ -88,13 +99,17 @@ def add(
     role = "control" if control else "system"
     try:
         about = About.model_validate(
-            {**stated, "credit": credit, "used_judge": used_judge, "role": role}
+            {**stated, "credit": credit, "used_judge": used_judge, "role": role, "forced": force}
         )
     except ValidationError as error:
         raise InputError(f"--{describe_faults(error)}.") from error
-    submissions = Submissions(context.obj[0], data, metrics, settings, options.terminal_notes())
-    submissions.add(predictions, about, keep_edits=keep_edits, overwrite=overwrite)
-    _build(*context.obj)
+    reading = Reading(data=data, clean=clean, extract=extract, force=force)
+
+    def change(folder: Path) -> None:
+        submissions = Submissions(folder, reading, metrics, settings, options.terminal_notes())
+        submissions.add(predictions, about, keep_edits=keep_edits, overwrite=overwrite)
+
+    _change_and_build(context, change)
 
 
 @app.command()
@@ -107,10 +122,18 @@ def rescore(
     ] = None,
     data: options.DataOption = None,
     metrics: MetricsOption = None,
+    clean: options.CleanOption = True,
+    extract: options.ExtractOption = None,
+    force: options.ForceOption = False,
 ) -> None:
     """Bring all entries up to date with the judges and metrics, and build the board."""
+    from entscore.checks.reading import Reading
     from entscore.leaderboard.submit import Submissions
 
-    submissions = Submissions(context.obj[0], data, metrics, settings, options.terminal_notes())
-    submissions.rescore(predictions or [])
-    _build(*context.obj)
+    reading = Reading(data=data, clean=clean, extract=extract, force=force)
+
+    def change(folder: Path) -> None:
+        submissions = Submissions(folder, reading, metrics, settings, options.terminal_notes())
+        submissions.rescore(predictions or [])
+
+    _change_and_build(context, change)

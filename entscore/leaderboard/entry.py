@@ -6,18 +6,41 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    ValidationError,
+    model_validator,
+)
 
 from entscore.errors import InputError, describe_faults
 from entscore.metrics import BUILT_IN, hmean, measures_of
-from entscore.scoring.scorer import Role
 from entscore.stats.arrays import Floats
+from entscore.stories import Role
 from entscore.support.atomic import write_text
 from entscore.support.hashing import digest
 
 FORMAT = 2
-Tables = dict[str, list[list[int | float]]]
 Supervision = Literal["unstated", "none", "unsupervised", "supervised", "prompted", "human"]
+
+
+def _table(rows: Any) -> Floats:
+    table = np.array(rows, float).round(6)
+    if not np.isfinite(table).all():
+        raise ValueError("a statistic must be a finite number")
+    return table
+
+
+def _rows(table: Floats) -> list[list[float]]:
+    return [
+        [int(value) if value.is_integer() else value for value in row] for row in table.tolist()
+    ]
+
+
+Tables = dict[str, Annotated[Floats, PlainValidator(_table), PlainSerializer(_rows, list)]]
 
 
 class _Checked(BaseModel):
@@ -32,14 +55,16 @@ class About(_Checked):
     supervision: Supervision = "unstated"
     role: Role = "system"
     used_judge: bool = False
+    forced: bool = False
     command: str = ""
     credit: str = ""
 
     @property
     def remarks(self) -> str:
         kind = {"control": "control", "copy": "baseline", "human": "one reference fewer"}
-        remarks = [kind.get(self.role, self.supervision), "used the judge" * self.used_judge]
-        return "; ".join(filter(None, [*remarks, self.credit]))
+        marks = {"used the judge": self.used_judge, "scored with --force": self.forced}
+        remarks = [kind.get(self.role, self.supervision), *filter(marks.get, marks), self.credit]
+        return "; ".join(filter(None, remarks))
 
 
 class Track(_Checked):
@@ -52,9 +77,11 @@ class Track(_Checked):
 
 
 class Scoring(_Checked):
-    """The part of an entry that depends on the judge."""
+    """The part of an entry that depends on the judge and the precision."""
 
     judge: str
+    # Without a version, a function's keys are those of the one command that ran it.
+    has_identity: bool = True
     tracks: Annotated[list[Track], Field(min_length=1)]
     statistics: Tables
 
@@ -67,7 +94,7 @@ class Entry(About):
     """It holds the statistics of whichever metrics its board had when it was scored."""
 
     predictions_hash: str
-    # Users' functions, by name, with the hash of each one's source.
+    # Users' functions, by name, with each one's identity.
     own_metrics: dict[str, str] = {}
     statistics: Tables
     scorings: Annotated[list[Scoring], Field(min_length=1)]
@@ -81,19 +108,18 @@ class Entry(About):
     def keys(self) -> set[str]:
         return {key for scoring in self.scorings for key in scoring.keys}
 
-    def tables(self, scoring: Scoring) -> dict[str, Floats]:
-        stored = {**self.statistics, **scoring.statistics}
-        return {name: np.array(rows, float) for name, rows in stored.items()}
+    def tables(self, scoring: Scoring) -> Tables:
+        return {**self.statistics, **scoring.statistics}
 
     @model_validator(mode="after")
     def _check_shapes(self) -> Self:
         widths = {measure.name: measure.width for measure in measures_of(BUILT_IN)}
         widths.update(dict.fromkeys(self.own_metrics, 2))
         for scoring in self.scorings:
-            tables = {**self.statistics, **scoring.statistics}
+            tables = self.tables(scoring)
             for name in [*hmean.METRIC.tables, *self.own_metrics, *tables]:
-                rows = tables.get(name) or [[]]
-                if list(map(len, rows)) != [widths.get(name, len(rows[0]))] * self.stories:
+                shape = np.shape(tables.get(name, []))
+                if shape != (self.stories, widths.get(name, np.prod(shape[1:]))):
                     raise ValueError(
                         f"statistics.{name} must have a whole row for {self.stories} stories"
                     )
@@ -118,6 +144,7 @@ def read_entry(path: Path) -> Entry:
         UnicodeError,
         LookupError,
         TypeError,
+        OverflowError,
         RecursionError,
     ) as error:
         raise InputError(f"{path}: not an entry ({error!r}). Add it again.") from error

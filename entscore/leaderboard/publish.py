@@ -9,18 +9,28 @@ from entscore.leaderboard.entry import About, read_entries
 from entscore.leaderboard.ranking import Group, rank_entries
 from entscore.leaderboard.rules import read_rules
 from entscore.report.figure import inline_svg, plot_bytes
+from entscore.report.glossary import explain_controls, explain_metrics
 from entscore.report.pages import render_template
 from entscore.report.table import Table, markdown_table, markdown_text, show_estimate
 from entscore.report.tradeoff import Point
-from entscore.scoring.controls import CONTROLS
 
 SCHEMA = 1
-_RANKING = (
-    "Systems are ordered by HMean. Going down the table, a new rank begins at the first system "
-    "that is significantly worse than one of the current rank (paired test, Holm-corrected, "
-    "p < 0.05). Brackets are 95% intervals."
+_LEAD = (
+    "A story's second sentence has changed. Which system rewrites the ending to fit, with the "
+    "fewest edits? Systems are ordered by HMean, the harmonic mean of BLEU and EntScore."
 )
-_CONTROLS_NOTE = "Controls are tricks that a real system should beat"
+_TERMS = {
+    "Rank": "Systems share a rank until one is significantly worse on HMean than one of them "
+    "(paired test, Holm-corrected, p < 0.05). The controls and the humans have no rank.",
+    "Beats the controls": "Whether HMean is significantly above the best control's, by that test.",
+    "Brackets": "95% intervals, from resampling the stories.",
+    "Human endings": "Each human rewrite in turn, against the others. With one reference fewer, "
+    "their BLEU and HMean are too low to compare with the systems'.",
+    "Supervision": "Supervised systems were trained on human rewrites, and unsupervised ones on "
+    "none. Prompted ones were given instructions or a few examples.",
+    "Judge": "The model that says whether an ending fits. Scores compare only under one judge.",
+    "Track": "The stories that were scored. Slow systems were run on the first ones only.",
+}
 _PAPER = Table(
     ["System", "HMean", "BLEU", "EntScore", "BERTScore"],
     [
@@ -42,50 +52,53 @@ _PAPER_NOTE = (
 
 
 def rank_board(folder: Path) -> list[Group]:
-    if not (folder / "entries").is_dir():
-        raise InputError(f"{folder} has no entries/ folder. Check --dir, or `add` a system.")
     return rank_entries(read_entries(folder / "entries").values(), read_rules(folder))
 
 
-def check_folder(folder: Path) -> None:
+def check_folder(folder: Path, *, may_be_new: bool) -> None:
     for name in ("README.md", "index.html"):
         if (folder / name).exists() and not (folder / "board.json").exists():
             raise InputError(f"A board in {folder} would replace its {name}. Choose another --dir.")
+    if not (may_be_new or (folder / "entries").is_dir()):
+        raise InputError(f"{folder} has no entries/ folder. Check --dir, or `add` a system.")
 
 
 def board_files(groups: list[Group]) -> dict[str, str]:
-    """The content of each built file, by name."""
-    plots = [inline_svg(plot_bytes(_points(g), "svg"), _points(g), g.track.key) for g in groups]
+    """The content of each built file, by name. board.json comes first, as it marks a board."""
+    plots = {group.track.key: plot_bytes(_points(group), "svg") for group in groups}
+    systems = [row.entry for g in groups for row in g.rows if row.entry.role == "system"]
     page = render_template(
         "board.html",
+        lead=_LEAD,
         groups=groups,
-        plots=plots,
-        judges=list(dict.fromkeys(group.judge for group in groups)),
-        kinds=sorted({row.entry.supervision for group in groups for row in group.rows}),
-        ranking=_RANKING,
-        controls=_explain_controls(groups),
-        paper=Table(_PAPER.header, _PAPER.rows, _PAPER_TITLE),
+        plots=[inline_svg(plots[g.track.key], _points(g), g.track.key) for g in groups],
+        kinds=sorted({entry.supervision for entry in systems}),
+        explain=lambda group: _explain([group]),
+        paper=_PAPER,
+        paper_title=_PAPER_TITLE,
         paper_note=_PAPER_NOTE,
     )
     board = {"schema": SCHEMA, "tracks": [_as_json(group) for group in groups]}
     return {
-        "README.md": _markdown(groups),
         "board.json": json.dumps(board, indent=1) + "\n",
+        "README.md": _markdown(_of_first_judge(groups)),
         "index.html": page,
-        **({"tradeoff.svg": plots[_main_index(groups)]} if groups else {}),
+        **({"tradeoff.svg": plots[_main_group(groups).track.key].decode()} if groups else {}),
     }
 
 
 def main_plot(groups: list[Group]) -> list[Point]:
     if not groups:
         raise InputError("There is nothing to plot: the board has no entries.")
-    return _points(groups[_main_index(groups)])
+    return _points(_main_group(groups))
 
 
-def _main_index(groups: list[Group]) -> int:
-    """Under the first judge, the track with the most systems."""
-    first = [index for index, group in enumerate(groups) if group.judge == groups[0].judge]
-    return max(first, key=lambda index: len(groups[index].rows))
+def _of_first_judge(groups: list[Group]) -> list[Group]:
+    return [group for group in groups if group.judged_by == groups[0].judged_by]
+
+
+def _main_group(groups: list[Group]) -> Group:
+    return max(_of_first_judge(groups), key=lambda group: len(group.rows))
 
 
 def _points(group: Group) -> list[Point]:
@@ -95,32 +108,34 @@ def _points(group: Group) -> list[Point]:
     ]
 
 
-def _explain_controls(groups: list[Group]) -> str:
-    shown = {row.entry.name for g in groups for row in g.rows if row.entry.role == "control"}
-    known = [f"{name} ({CONTROLS[name].description})" for name in CONTROLS if name in shown]
-    return f"{_CONTROLS_NOTE}: {'; '.join(known)}." if known else ""
+def _explain(groups: list[Group]) -> dict[str, str]:
+    columns = [metric for group in groups for metric in group.columns]
+    names = {row.entry.name for group in groups for row in group.rows}
+    return {**explain_metrics(columns, groups[0].judged_by), **explain_controls(names), **_TERMS}
 
 
 def _markdown(groups: list[Group]) -> str:
-    blocks = ["# Leaderboard", _RANKING if groups else "There are no entries yet."]
-    if controls := _explain_controls(groups):
-        blocks.append(controls)
+    if not groups:
+        return "# Leaderboard\n\nThere are no entries yet.\n"
+    blocks = ["# Leaderboard", f"{_LEAD} [The page](index.html) has every judge, and filters."]
     for group in groups:
         rows = [
-            [str(row.rank or ""), row.entry.name, row.entry.remarks]
+            [str(row.rank or ""), row.entry.name, row.entry.remarks, row.beats]
             + [
                 show_estimate(row.scores[m.name], m.digits) if m.name in row.scores else ""
                 for m in group.columns
             ]
             for row in group.rows
         ]
-        header = ["Rank", "System", "Kind", *(metric.title for metric in group.columns)]
+        header = ["Rank", "System", "Kind", "Beats the controls", *(m.title for m in group.columns)]
         blocks += [
             f"## {group.title}, judged by {markdown_text(group.judged_by)}",
-            markdown_table(Table(header, rows, labels=3)),
             markdown_text(group.verdict),
+            markdown_table(Table(header, rows, labels=4)),
             f"`{group.signature}`",
         ]
+    terms = (f"- **{markdown_text(t)}:** {markdown_text(m)}" for t, m in _explain(groups).items())
+    blocks += ["## Terms", "\n".join(terms)]
     links = {row.entry.name: row.entry.link for g in groups for row in g.rows if row.entry.link}
     if links:
         listed = (f"- {markdown_text(name)}: <{link}>" for name, link in sorted(links.items()))

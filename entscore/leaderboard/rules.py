@@ -4,9 +4,10 @@ import json
 import tomllib
 from pathlib import Path
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 
 from entscore.errors import InputError, describe_faults
+from entscore.metrics import list_metrics
 from entscore.support.atomic import write_text
 
 FILE = "settings.toml"
@@ -15,14 +16,21 @@ FILE = "settings.toml"
 class BoardRules(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
 
-    # The columns, in order. The default metrics are scored in any case, since they make the key.
+    # The columns, in order. The metrics that make the key are scored in any case.
     metrics: list[str] = [
-        *("hmean", "minimal_fit", "rouge_l", "edit_agreement"),
-        *("bleu", "entscore", "bertscore", "edit_f1", "edit_rate", "copy_rate"),
+        *("hmean", "entscore", "bleu", "leftover_rate", "new_error_rate"),
+        *("minimal_fit", "edit_rate"),
     ]
     # Every entry is scored under each. The page opens on the first.
     judges: list[str] = []
+    # Entries keep their scores under these, and no table shows them.
+    hidden_judges: list[str] = []
     controls: bool = False
+
+    @field_validator("metrics")
+    @classmethod
+    def _spell_out(cls, metrics: list[str]) -> list[str]:
+        return list(dict.fromkeys(list_metrics(",".join(metrics))))
 
 
 def read_rules(folder: Path) -> BoardRules:
@@ -39,5 +47,6 @@ def read_rules(folder: Path) -> BoardRules:
 
 def record_rules(folder: Path, rules: BoardRules) -> None:
     if not (folder / FILE).exists() or read_rules(folder) != rules:
-        lines = (f"{name} = {json.dumps(value)}\n" for name, value in rules.model_dump().items())
+        values = rules.model_dump().items()
+        lines = (f"{name} = {json.dumps(value, ensure_ascii=False)}\n" for name, value in values)
         write_text(folder / FILE, "".join(lines))

@@ -1,14 +1,15 @@
 """The plot of BLEU against EntScore, with intervals and curves of equal HMean."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from entscore.metrics.hmean import harmonic_mean
 from entscore.report.table import printable
-from entscore.scoring.scorer import Role
 from entscore.stats.arrays import Estimate, Floats
+from entscore.stories import Role
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -42,8 +43,8 @@ def draw_tradeoff(points: Sequence[Point]) -> "Figure":
     """The id of each point's mark, bars, line and label ends in the point's index."""
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(7.2, 5.6))
-    axes = figure.add_axes((0.08, 0.125, 0.9, 0.83), xlim=(0, 100), ylim=(0, 100))
+    figure = Figure(figsize=(7.6, 5.8))
+    axes = figure.add_axes((0.08, 0.125, 0.82, 0.83), xlim=(0, 100), ylim=(0, 100))
     axes.spines[["top", "right"]].set_visible(False)
     axes.spines[:].set_color(COLOURS["soft"])
     axes.tick_params(colors=COLOURS["soft"], labelsize=_TEXT_SIZE)
@@ -105,7 +106,8 @@ def _label(axes: "Axes", points: Sequence[Point]) -> None:
     names = [printable(points[index].name) for index in order]
     colours = [_colour(points[index]) for index in order]
     x, y = centres[order].T
-    *_, labels, lines = allocate(
+    place = partial(
+        allocate,
         axes,
         x,
         y,
@@ -113,6 +115,11 @@ def _label(axes: "Axes", points: Sequence[Point]) -> None:
         x_scatter=x,
         y_scatter=y,
         scatter_sizes=[5] * len(points),
+        x_lines=[[p.bleu.low, p.bleu.high] for p in points] + [[p.bleu.value] * 2 for p in points],
+        y_lines=[[p.entscore.value] * 2 for p in points] + [p.entscore[1:] for p in points],
+        # Labels may use the margin, since many systems lie near the right edge.
+        xlims=(0, 112),
+        ylims=(1, 99),
         textsize=_TEXT_SIZE,
         textcolor=colours,
         linecolor=colours,
@@ -120,11 +127,14 @@ def _label(axes: "Axes", points: Sequence[Point]) -> None:
         margin=0.004,
         min_distance=0.018,
         max_distance=0.6,
-        nbr_candidates=1000,
-        avoid_label_lines_overlap=True,
-        avoid_crossing_label_lines=True,
         parse_math=False,
     )
+    *_, labels, lines = place(nbr_candidates=1000, avoid_label_lines_overlap=True)
+    if None in lines:
+        # A label found no place. A line through another label is the lesser evil.
+        for part in filter(None, [*labels, *lines]):
+            part.remove()
+        *_, labels, lines = place(nbr_candidates=5000)
     for index, label, line in zip(order, labels, lines, strict=True):
         label.set_gid(f"label-{index}")
         if line:

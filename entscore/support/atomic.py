@@ -4,7 +4,7 @@ import errno
 import json
 import os
 import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -99,17 +99,25 @@ def _unwritable(path: Path, cause: str | None) -> InputError:
 
 
 @contextmanager
-def sole_writer(output: Path, lock: Path) -> Iterator[None]:
-    """Refuse a second run on one output. The lock ends with its process, however that ends."""
+def sole_writer(
+    output: Path, lock: Path, on_wait: Callable[[], None] | None = None
+) -> Iterator[None]:
+    """Refuse a second run on one output, or with `on_wait` have it wait for its turn.
+
+    The lock ends with its process, however that ends.
+    """
     from filelock import FileLock, Timeout
 
     held = FileLock(lock, blocking=False)
     try:
         held.acquire()
     except Timeout as error:
-        raise InputError(
-            f"{output}: another run is writing here. Wait for it, or choose another output."
-        ) from error
+        if on_wait is None:
+            raise InputError(
+                f"{output}: another run is writing here. Wait for it, or choose another output."
+            ) from error
+        on_wait()
+        held.acquire(blocking=True)
     except OSError as error:
         raise _failed(output, error) from error
     try:

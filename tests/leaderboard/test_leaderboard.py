@@ -1,14 +1,23 @@
+import importlib
 import json
+import re
 import shutil
+import sys
+import threading
+from contextlib import suppress
 
 import pytest
-from helpers import ROOT, imported_modules, only
+from helpers import ROOT, imported_modules, needs_x86, only
 
+from entscore.cli import main
 from entscore.judge.classifier import ClassifierJudge
 from entscore.judge.spec import find_judge
 from entscore.leaderboard.entry import read_entries
 from entscore.leaderboard.publish import board_files, rank_board
 from entscore.leaderboard.ranking import rank_groups
+from entscore.scoring.scorer import Scorer
+
+pytestmark = pytest.mark.slow
 
 
 def tracks(folder):
@@ -32,17 +41,13 @@ def test_tracks_ranks_and_baselines(board, rows, cli, save, data, model_flags, t
     assert [full[name]["rank"] for name in ("perfect", "twin", "asleep", "human endings")] == [
         1,
         1,
-        3,
+        None,
         None,
     ]
     assert full["asleep"]["beats_copy"] is False
-    assert (
-        "asleep"
-        in (board.folder / "README.md").read_text().split("Not significantly")[1].splitlines()[0]
-    )
-    result = cli(
-        "eval", save(rows), *model_flags, "--limit", 5, "--resamples", 2000, "--format", "json"
-    ).json
+    assert "| 1 | perfect | unstated | " in (board.folder / "README.md").read_text()
+    flags = ["--metrics", "default,edit_f1", "--limit", 5, "--format", "json"]
+    result = cli("eval", save(rows), *model_flags, *flags).json
     assert tracks(board.folder)[1]["key"] == result["comparison_key"]
     for name, score in result["systems"][0]["scores"].items():
         assert short["slow"]["scores"][name]["value"] == pytest.approx(score["value"], abs=1e-3)
@@ -65,23 +70,27 @@ def test_rescoring_with_a_new_judge(board, rows, save, tiny, tmp_path):
     before, judge = by_name(tracks(board.folder)[0])["ours"], tiny.roberta(tmp_path / "new", seed=1)
     told = board.run("rescore", "--judge", judge).err
     assert "outside holds scores only" in told
-    assert "earlier scores under local are replaced" in told
     full = [by_name(track) for track in tracks(board.folder) if track["is_full"]]
-    old, new = sorted(full, key=lambda systems: "ours" in systems)
-    assert set(old) ^ set(new) == {"outside", "ours"}
+    old, new = sorted(full, key=lambda systems: "outside" not in systems)
+    assert set(old) ^ set(new) == {"outside"}
+    assert old["ours"] == before
     assert new["ours"]["scores"]["bleu"] == before["scores"]["bleu"]
     assert new["ours"]["scores"]["entscore"] != before["scores"]["entscore"]
     board.run("rescore", save(copies), "--judge", judge)
-    assert [len(track["systems"]) for track in tracks(board.folder)] == [4, 4]
+    assert [len(track["systems"]) for track in tracks(board.folder)] == [4, 4, 4, 4]
+    assert "judged by local (2)<" in (board.folder / "index.html").read_text()
 
 
-def test_a_table_below_fp32_says_so(board, rows):
-    board.add(rows, "exact")
-    board.add(rows, "rounded", "--precision", "bf16")
-    for name, end in [("README.md", "\n"), ("index.html", "<")]:
-        text = (board.folder / name).read_text()
-        assert f"judged by local{end}" in text
-        assert f"judged by local in bf16{end}" in text
+@pytest.mark.parametrize("precision", ["bf16", pytest.param("int8", marks=needs_x86)])
+def test_another_precision_adds_a_table_and_leaves_the_others(board, rows, precision):
+    board.add(rows, "ours", "--keep-edits")
+    exact = tracks(board.folder)
+    assert board.run("rescore", "--precision", precision).code == 0
+    assert tracks(board.folder)[:2] == exact
+    rounded = by_name(tracks(board.folder)[2])["ours"]["scores"]["bertscore"]
+    assert (rounded == by_name(exact[0])["ours"]["scores"]["bertscore"]) == (precision == "int8")
+    assert f"judged by local in {precision}<" in (board.folder / "index.html").read_text()
+    assert precision not in (board.folder / "README.md").read_text()
 
 
 def test_building_needs_no_model_and_no_data(board, rows):
@@ -111,8 +120,13 @@ def test_refusals(board, rows, cli, tmp_path):
 
 
 def test_the_committed_board_is_up_to_date_with_its_entries():
+    def without_plots(text):
+        """Their layout varies with the version of matplotlib."""
+        return re.sub(r"(?s)<svg.*?</svg>", "", text)
+
     for name, content in board_files(rank_board(ROOT / "leaderboard")).items():
-        assert (ROOT / "leaderboard" / name).read_text() == content, "run leaderboard/build.py"
+        committed = (ROOT / "leaderboard" / name).read_text()
+        assert without_plots(committed) == without_plots(content), "run leaderboard/build.py"
 
 
 @pytest.mark.real_models
@@ -165,7 +179,7 @@ def test_two_judges_and_the_controls(board, rows, tiny, judge, tmp_path, monkeyp
     assert before in scores
     assert scores[0]["bleu"] == scores[1]["bleu"]
     assert scores[0]["minimal_fit"] != scores[1]["minimal_fit"]
-    assert 'class="floor"' in (board.folder / "tradeoff.svg").read_text()
+    assert 'id="floor"' in (board.folder / "tradeoff.svg").read_text()
     text = "".join(path.read_text() for path in (board.folder / "entries").iterdir())
     assert "stairs" not in text
     assert "holds scores only" not in board.run("rescore").err
@@ -178,3 +192,173 @@ def test_the_plot_as_a_pdf(cli, tmp_path):
     assert content.startswith(b"%PDF")
     assert b"Type3" not in content
     assert cli("leaderboard", "--dir", board, "--plot", tmp_path / "plot.doc").is_refusal("pdf")
+
+
+def files_of(board):
+    return {path: path.read_bytes() for path in board.folder.rglob("*.*")}
+
+
+def settle(board, text):
+    board.folder.mkdir(exist_ok=True)
+    (board.folder / "settings.toml").write_text(text)
+
+
+def header_of(board):
+    readme = (board.folder / "README.md").read_text()
+    return re.search(r"Beats the controls \| (.*) \|", readme)[1].split(" | ")
+
+
+@pytest.fixture
+def measured(monkeypatch):
+    """The names of the metrics that each call measured."""
+    calls, measure = [], Scorer.measure
+
+    def watched(self, systems, metrics, *arguments):
+        calls.append(set(metrics))
+        return measure(self, systems, metrics, *arguments)
+
+    monkeypatch.setattr(Scorer, "measure", watched)
+    return calls
+
+
+@pytest.fixture
+def module(tmp_path, monkeypatch):
+    """A user's functions, whose setting lies in a dict."""
+    (tmp_path / "tunable.py").write_text(
+        "SETTINGS = {'value': 0.9}\n"
+        "def level(predictions): return [SETTINGS['value']] * len(predictions)\n"
+        "def broken(predictions): raise KeyError\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    yield importlib.import_module("tunable")
+    del sys.modules["tunable"]
+
+
+def test_two_adds_at_once_take_turns(board, rows, save, data, judge, monkeypatch):
+    is_waiting, measure = threading.Event(), Scorer.measure
+    command = ["leaderboard", "--dir", board.folder, "add", save(rows, "second.jsonl")]
+    command += ["--name", "EDUCAT++", "--data", data, "--judge", judge]
+
+    def add_second():
+        with suppress(SystemExit):
+            main(list(map(str, command)))
+
+    second = threading.Thread(target=add_second)
+
+    def meanwhile(*arguments):
+        if not second.ident:
+            second.start()
+            assert is_waiting.wait(60)
+        return measure(*arguments)
+
+    monkeypatch.setattr(Scorer, "measure", meanwhile)
+    monkeypatch.setattr("entscore.cli.options.say", lambda m: "Waiting" in m and is_waiting.set())
+    assert board.add(rows, "EDUCAT").code == 0
+    second.join()
+    assert {"EDUCAT", "EDUCAT++"} < set(by_name(tracks(board.folder)[0]))
+    assert len(read_entries(board.folder / "entries")) == 4
+
+
+def test_a_failed_rescore_changes_nothing(board, rows, module):
+    board.add(rows, "ours", "--keep-edits")
+    before = files_of(board)
+    assert board.run("rescore", "--metrics", "bleu,tunable:broken").is_refusal("broken")
+    assert files_of(board) == before
+
+
+def test_the_settings_name_metrics_as_the_option_does(board, rows, cli):
+    settle(board, 'metrics = ["default", "ROUGE-L"]')
+    board.add(rows, "ours")
+    assert {"BLEU", "BERTScore", "Copy rate", "ROUGE-L"} < set(header_of(board))
+    settle(board, 'metrics = ["hmean", "belu"]')
+    assert cli("leaderboard", "--dir", board.folder).is_refusal("settings.toml", "belu")
+
+
+def test_the_error_rates_belong_to_the_judge_that_gave_them(board, rows, reader, measured):
+    board.add(rows, "ours", "--keep-edits")
+    assert "Leftovers" not in header_of(board)
+    settle(board, f"judges = ['{reader}']")
+    measured.clear()
+    assert board.run("rescore").code == 0
+    judged = {"entscore", "hmean", "minimal_fit", "leftover_rate", "new_error_rate"}
+    assert measured == [judged] * 3
+    assert "Leftovers" in header_of(board)
+    scores = [by_name(track)["ours"]["scores"] for track in tracks(board.folder)]
+    assert ["leftover_rate" in own for own in scores] == [True, True, False, False]
+    before = files_of(board)
+    assert board.run("rescore").code == 0
+    assert (len(measured), files_of(board)) == (3, before)
+
+
+def test_a_hidden_judges_scores_stay_in_the_entries(board, rows, module):
+    module.level.version = "1"
+    board.add(rows, "ours", "--keep-edits")
+    before = tracks(board.folder)
+    settle(board, "hidden_judges = ['local']")
+    board.run("rescore", "--judge", "tunable:level")
+    assert {track["judge"] for track in tracks(board.folder)} == {"level"}
+    settle(board, "hidden_judges = ['level']")
+    board.run("rescore", "--judge", "tunable:level")
+    assert tracks(board.folder) == before
+
+
+@pytest.mark.parametrize(("flag", "metric"), [("--judge", "entscore"), ("--metrics", "level")])
+def test_a_function_without_a_version_is_measured_again(board, rows, module, flag, metric):
+    def values():
+        full = [track for track in tracks(board.folder) if track["is_full"]]
+        scores = [[s["scores"].get(metric) for s in track["systems"]] for track in full]
+        return [{score["value"] for score in table if score} for table in scores]
+
+    board.add(rows, "first", "--keep-edits", flag, "tunable:level")
+    [before] = values()
+    module.SETTINGS["value"] = 0.2
+    board.add(rows, "second", "--keep-edits", flag, "tunable:level")
+    [after] = values()
+    module.SETTINGS["value"] = 0.9
+    board.run("rescore", flag, "tunable:level")
+    assert values() == [before] != [after]
+    assert len(after) == 1
+    assert all(metric in system["scores"] for system in tracks(board.folder)[0]["systems"])
+
+
+def test_an_entry_that_cannot_be_measured_again_keeps_a_table_of_its_own(board, rows, module):
+    board.add(rows, "first", "--judge", "tunable:level")
+    module.SETTINGS["value"] = 0.2
+    others = [{**row, "prediction": row["references"][0]} for row in rows]
+    assert "first holds scores only" in board.add(others, "second", "--judge", "tunable:level").err
+    full = [by_name(track) for track in tracks(board.folder) if track["is_full"]]
+    assert sorted(map(sorted, full)) == [
+        ["copied ending", "first", "human endings"],
+        ["copied ending", "human endings", "second"],
+    ]
+
+
+def test_replacing_an_entrys_details_keeps_its_scores_under_other_judges(board, rows, reader):
+    board.add(rows, "ours", "--keep-edits")
+    board.run("rescore", "--judge", reader)
+    board.add(rows, "ours", "--replace", "--credit", "Us")
+    assert [by_name(track)["ours"]["credit"] for track in tracks(board.folder)] == ["Us"] * 4
+
+
+def test_replies_are_read_as_eval_reads_them(board, rows, save, reader):
+    def wrapped(form):
+        return [{**row, "prediction": form.format(row["prediction"])} for row in rows]
+
+    board.add(rows, "bare")
+    board.add(wrapped("{}<|endoftext|>"), "cleaned")
+    board.add(wrapped("score: 3 @@ {}"), "extracted", "--extract", "@@ (.*)")
+    board.add(wrapped("{}<|endoftext|>"), "raw", "--no-clean", "--force")
+    hashes = {name: s["predictions_hash"] for name, s in by_name(tracks(board.folder)[0]).items()}
+    assert hashes["bare"] == hashes["cleaned"] == hashes["extracted"] != hashes["raw"]
+    assert "| raw | unstated; scored with --force |" in (board.folder / "README.md").read_text()
+    told = board.run("rescore", save(wrapped("{}<|endoftext|>")), "--judge", reader)
+    assert (told.code, "holds scores only" in told.err) == (0, False)
+
+
+def test_a_control_that_was_added_by_hand_keeps_its_details(board, rows):
+    pasted = [{**r, "prediction": f"{r['counterfactual']} {r['original_ending']}"} for r in rows]
+    board.add(pasted, "pasted counterfactual", "--control", "--keep-edits", "--credit", "Us")
+    settle(board, "controls = true")
+    assert board.run("rescore").code == 0
+    [entry] = [e for e in read_entries(board.folder / "entries").values() if "pasted" in e.name]
+    assert (entry.credit, len(entry.patches)) == ("Us", 12)

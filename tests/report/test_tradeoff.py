@@ -18,7 +18,7 @@ def point(name, bleu, entscore, role="system"):
 
 @pytest.mark.parametrize(
     "places",
-    [[(2, 45)] * 8, [(x, y) for x in (80, 84, 88) for y in (20, 25, 30)], [(0, 0), (100, 100)]],
+    [[(2, 45)] * 15, [(x, y) for x in (80, 84, 88) for y in (20, 25, 30)], [(0, 0), (100, 100)]],
     ids=["one spot at the edge", "a grid", "the corners"],
 )
 def test_labels_stay_apart_and_in_the_frame(places):
@@ -26,7 +26,7 @@ def test_labels_stay_apart_and_in_the_frame(places):
     boxes = [text.get_window_extent() for text in axes.texts if text.get_gid()]
     assert len(boxes) == len(places)
     assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
-    assert all(axes.bbox.contains(*corner) for box in boxes for corner in box.corners())
+    assert all(axes.figure.bbox.contains(*corner) for box in boxes for corner in box.corners())
 
 
 def test_a_name_stays_text_and_with_its_point():
