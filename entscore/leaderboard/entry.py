@@ -61,7 +61,7 @@ class About(_Checked):
 
     @property
     def remarks(self) -> str:
-        kind = {"control": "control", "copy": "baseline", "human": "one reference fewer"}
+        kind = {"control": "control", "copy": "control", "human": "one reference fewer"}
         marks = {"used the judge": self.used_judge, "scored with --force": self.forced}
         remarks = [kind.get(self.role, self.supervision), *filter(marks.get, marks), self.credit]
         return "; ".join(filter(None, remarks))

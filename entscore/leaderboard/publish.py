@@ -22,7 +22,8 @@ _LEAD = (
 _TERMS = {
     "Rank": "Systems share a rank until one is significantly worse on HMean than one of them "
     "(paired test, Holm-corrected, p < 0.05). The controls and the humans have no rank.",
-    "Beats the controls": "Whether HMean is significantly above the best control's, by that test.",
+    "Beats the controls": "Whether HMean is significantly above the best control's, by that test. "
+    "Two systems of one rank can lie on either side of that line.",
     "Brackets": "95% intervals, from resampling the stories.",
     "Human endings": "Each human rewrite in turn, against the others. With one reference fewer, "
     "their BLEU and HMean are too low to compare with the systems'.",

@@ -148,7 +148,7 @@ def test_the_report_marks_faults(open_page, rows, save, reader, cli, tmp_path, m
     assert ids(page) == [rows[2]["story_id"], rows[5]["story_id"]]
     choose(page, filter="leftover")
     assert page.locator("mark.leftover").all_inner_texts() == [kept[5][1]]
-    choose(page, filter="new error", view="edits and plain text")
+    choose(page, filter="new error", view="both")
     assert page.locator("mark.new_error").all_inner_texts() == [brought, brought]
     assert page.locator(".ending .plain").inner_text() == rows[2]["prediction"]
 
