@@ -1,5 +1,7 @@
 """The `entscore` command. Each subcommand imports the library only when it runs."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -71,6 +73,12 @@ def _limit_spinning() -> None:
         os.environ.setdefault("GOMP_SPINCOUNT", "3000")
 
 
+def _limit_garbage_collection() -> None:
+    # Imports and rows make many objects and few cycles, which Python would search again at exit.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
+
+
 def _flush_output() -> None:
     try:
         print(end="", flush=True)
@@ -93,6 +101,7 @@ def _describe(error: Exception) -> str:
 def main(arguments: list[str] | None = None, command: typer.Typer = app) -> None:
     _limit_compiled_kernels()
     _limit_spinning()
+    _limit_garbage_collection()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 from urllib.parse import urlsplit
 
+from entscore.checks.wrapping import without_reasoning
 from entscore.errors import InputError
-from entscore.models.reasoning import without_reasoning
 from entscore.settings import Settings
 from entscore.support.spelling import option
 from entscore.support.text import tidy

@@ -82,6 +82,7 @@ def test_delorean(device, uses_the_gpu, endings, tiny_delorean, rows):
 
 
 @pytest.mark.parametrize("family", ["roberta", "deberta", "gpt2"])
+@pytest.mark.slow
 def test_a_training_step(family, device, tiny, generators, judge, recipe, tmp_path):
     if family == "gpt2":
         model = {"backbone": str(generators[0]), "dropout": 0.0, "max_tokens": 250}

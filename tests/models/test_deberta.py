@@ -50,7 +50,7 @@ def own_logits(model, tokenizer, pairs):
         ({"relative_attention": False}, False),
     ],
 )
-def test_scores(layout, is_packed, pairs, tiny, tmp_path, monkeypatch):
+def test_scores_equal_transformers_own(layout, is_packed, pairs, tiny, tmp_path, monkeypatch):
     folder = tiny.deberta(tmp_path / "judge", **layout)
     model, tokenizer = load(folder)
     lengths = [len(tokenizer(*pair).input_ids) for pair in pairs]
@@ -67,7 +67,7 @@ def test_scores(layout, is_packed, pairs, tiny, tmp_path, monkeypatch):
     assert bool(used) == is_packed
 
 
-def test_lora_gradients(deberta, pairs):
+def test_lora_gradients_equal_transformers_own(deberta, pairs):
     model, tokenizer = load(deberta)
     torch.manual_seed(0)
     layers = r".*\.layer\..*(_proj|dense)"
@@ -83,6 +83,7 @@ def test_lora_gradients(deberta, pairs):
 
 
 @pytest.mark.parametrize("int8", [False, True])
+@pytest.mark.slow
 def test_a_trained_judge_scores_as_it_did_in_training(int8, deberta, recipe, cli, tmp_path):
     model = {"backbone": str(deberta), "max_tokens": 200}
     path = recipe(model=model, steps={"int8": int8}, dev={"calibrate": True})

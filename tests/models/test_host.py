@@ -47,6 +47,7 @@ def settings_in_force():
     ],
     ids=["autocast", "dtype", "device"],
 )
+@pytest.mark.slow
 def test_a_callers_context_changes_no_score_and_no_cached_one(host, score, recipe, cli, tmp_path):
     judge = tmp_path / "run"
     assert cli("train", recipe(), "--output", judge, "--max-steps", 2).code == 0
@@ -92,6 +93,7 @@ def test_tf32_by_the_general_switch_is_off_and_can_still_be_switched(score, prec
     assert matmul_precisions() == ("ieee", "ieee")
 
 
+@pytest.mark.slow
 def test_a_later_rank_of_an_fsdp_job_loads_whole_models(score, monkeypatch):
     """Only some versions of transformers skip the weights there, so its decision is checked too."""
     expected, decisions, is_enabled = score(), [], transformers.integrations.is_fsdp_enabled

@@ -63,6 +63,7 @@ print(weight_bits(), round(product.min().item()), round(product.max().item()))
 """
 
 
+@pytest.mark.slow
 def test_weights_have_seven_bits_where_eight_would_overflow():
     run = python("-c", SATURATION, env={**os.environ, "ONEDNN_MAX_CPU_ISA": "AVX2"})
     assert run.stdout.split() == ["7", "512", "512"], run.stderr
@@ -118,6 +119,7 @@ def test_a_used_reward_can_be_copied(judge, rows):
     assert copy.deepcopy(reward)(lists["predictions"], context=lists["contexts"]) == first
 
 
+@pytest.mark.slow
 def test_other_models_stay_in_fp32(models, bart, rows):
     metrics, models = ["bertscore", "entscore", "bartscore"], {**models, "bartscore_model": bart}
     exact, rounded = (
@@ -134,6 +136,7 @@ def test_a_run_without_a_judge_refuses_it(cli, bert, generators, data, tmp_path)
         assert cli(*command, "--precision", "int8").is_refusal("applies to the judge's model")
 
 
+@pytest.mark.slow
 def test_educat_records_how_its_judge_was_rounded(cli, judge, generators, data, tmp_path):
     flags = ["--lm", generators[0], "--mlm", generators[1], "--steps", 2, "--limit", 1]
     flags += ["--coherence", "entscore", "--judge", judge, "--precision", "int8", "--device", "cpu"]

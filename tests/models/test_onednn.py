@@ -89,6 +89,7 @@ with torch.no_grad():
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads resident memory from /proc")
+@pytest.mark.slow
 def test_memory_of_the_command_does_not_grow_with_batch_shapes():
     environment = {name: value for name, value in os.environ.items() if "CAPACITY" not in name}
     output = subprocess.check_output([sys.executable, "-c", MANY_SHAPES], env=environment)

@@ -37,6 +37,7 @@ def generate(cli, data, tiny_delorean, tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_batched_and_plain_agree(generators, small_grid):
     grid = replace(small_grid, iterations=(1, 4))
     # In float64, so that rounding cannot tip a choice between two tokens.
@@ -121,6 +122,7 @@ def test_the_best_whole_of_the_two_best_chains_wins():
     assert choose("z", candidates[4:], scorer()) is None
 
 
+@pytest.mark.slow
 def test_the_ranker_is_the_plain_next_sentence_head(ranker):
     pairs = [("The lamp went out.", "She climbed the stairs."), ("He won.", "The judges came.")]
     tokenizer = transformers.AutoTokenizer.from_pretrained(ranker)
@@ -130,6 +132,7 @@ def test_the_ranker_is_the_plain_next_sentence_head(ranker):
     assert model.score(pairs) == pytest.approx(expected, abs=1e-4)
 
 
+@pytest.mark.slow
 def test_the_candidates_feed_mbr(generate, cli, tmp_path, monkeypatch):
     # A random ranker may score every candidate below those that are set aside.
     monkeypatch.setattr("entscore.systems.delorean.ranking._SET_ASIDE", float("-inf"))
@@ -137,7 +140,9 @@ def test_the_candidates_feed_mbr(generate, cli, tmp_path, monkeypatch):
     assert [len(row["candidates"]) for row in rows] == [8, 8]
     assert all(row["prediction"] in row["candidates"] for row in rows)
     assert " delorean candidates=8 passes=2,3 " in rows[0]["made_by"]
-    assert cli("mbr", tmp_path / "out.jsonl", "--output", tmp_path / "mbr.jsonl").code == 0
+    assert (
+        cli("mbr", tmp_path / "out.jsonl", "--force", "--output", tmp_path / "mbr.jsonl").code == 0
+    )
     for chosen, row in zip(read_lines(tmp_path / "mbr.jsonl"), rows, strict=True):
         assert chosen["prediction"] in row["candidates"]
 
@@ -148,6 +153,7 @@ def test_the_original_ending_stands_in_when_all_are_set_aside(generate, monkeypa
     assert row["prediction"] == row["original_ending"] not in row["candidates"]
 
 
+@pytest.mark.slow
 def test_it_resumes_and_reads_no_reference_initial_or_autocast(generate, rows, save):
     _, unbroken = generate("--width", 8)
     bare = ["--width", 8, "--data", save(without(rows, "references", "initial", "prediction"))]

@@ -40,6 +40,7 @@ def finish(generator, answerers):
 
 
 @pytest.mark.parametrize("conflict", [True, False])
+@pytest.mark.slow
 def test_exact_proposals_at_temperature_one_converge_to_pi(conflict):
     rules = Rules(steps=60_000, formulas="paper", cooling=1.0, conflict=conflict)
     chain = Chain(rules, (0,), (1,), 3, np.random.default_rng(0))
@@ -104,6 +105,7 @@ def check_fast_against_plain(lm, mlm, steps, chains):
     return {move.edit for chain in fast for move in chain.moves}
 
 
+@pytest.mark.slow
 def test_fast_and_plain_agree(generators):
     assert check_fast_against_plain(*generators, steps=40, chains=4) == {
         "replace",

@@ -11,16 +11,18 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 from transformers import GenerationConfig, LogitsProcessorList
 
+from entscore.checks.wrapping import without_reasoning
 from entscore.errors import InputError
 from entscore.models.chat_protocol import Reply
 from entscore.models.host import isolated
 from entscore.models.loading import load_tokenizer, load_whole_model
-from entscore.models.reasoning import opened_reasoning, without_reasoning
 from entscore.models.source import ModelSource
 from entscore.settings import Settings
 from entscore.support.spelling import option
 from entscore.systems.chat.replies import Decoding, Question
 from entscore.systems.output import Output
+
+_LONGEST_MARK = 40
 
 
 class LocalModel:
@@ -105,11 +107,16 @@ class LocalModel:
     def _read(self, prompt: list[int], tokens: list[int]) -> Reply:
         end = next((index for index, token in enumerate(tokens) if token in self._stops), None)
         # The marks around reasoning may be special tokens, so those go last.
-        opened = opened_reasoning(self._tokenizer.decode(prompt))
+        opened = "<think>" if _opens_reasoning(self._tokenizer.decode(prompt)) else ""
         text = without_reasoning(opened + self._tokenizer.decode(tokens[:end]))
         for special in self._special_tokens:
             text = text.replace(special, "")
         return Reply(text, "cut_off" if end is None else "ok")
+
+
+def _opens_reasoning(prompt: str) -> bool:
+    """Whether the chat template ends by opening a thought, which the reply then continues."""
+    return not without_reasoning(f"{prompt.rstrip()[-_LONGEST_MARK:]} reply").endswith("reply")
 
 
 def _fixed_clock() -> str:
