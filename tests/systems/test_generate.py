@@ -33,9 +33,10 @@ def endings(rows):
 @pytest.mark.parametrize("system", ["copy", "zero-shot", "cgmh", "educat"])
 def test_eval_reads_the_output(system, generate, data, cli, tmp_path):
     generate(system, "--limit", 3)
-    command = ["eval", tmp_path / "out.jsonl", "--metrics", "copy_rate", "--format", "json"]
+    # A random model writes broken characters, which are no bare ending.
+    command = ["eval", tmp_path / "out.jsonl", "--force", "--metrics", "copy_rate"]
     for flags in ([], ["--data", data, "--limit", 3]):
-        result = cli(*command, *flags).json
+        result = cli(*command, *flags, "--format", "json").json
         assert result["systems"][0]["stories"] == 3
         assert values(result) == {"copy_rate": 100 if system == "copy" else 0}
     assert not list(tmp_path.glob("*partial*"))
@@ -134,7 +135,9 @@ def test_candidates_feed_mbr(system, generate, cli, tmp_path):
     assert endings(rows) == endings(plain)
     assert [len(row["candidates"]) for row in rows] == [4, 4]
     assert any(len(set(row["candidates"])) > 1 for row in rows)
-    assert cli("mbr", tmp_path / "out.jsonl", "--output", tmp_path / "mbr.jsonl").code == 0
+    assert (
+        cli("mbr", tmp_path / "out.jsonl", "--force", "--output", tmp_path / "mbr.jsonl").code == 0
+    )
     for chosen, row in zip(read_lines(tmp_path / "mbr.jsonl"), rows, strict=True):
         assert chosen["prediction"] in row["candidates"]
 
