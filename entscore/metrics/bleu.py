@@ -14,7 +14,7 @@ from entscore.stories import Case, Story
 from entscore.support.notes import Notes
 
 COLUMNS = 10
-_ORDERS = np.arange(1, 5)
+_ORDERS = range(1, 5)
 Words = tuple[str, ...]
 
 
@@ -39,7 +39,7 @@ def bleu_counts(cases: Sequence[Case]) -> Floats:
     most = max(map(len, choices))
     targets = np.array([row + row[-1:] * (most - len(row)) for row in choices])[set_of]
     closest = targets[range(len(cases)), abs(targets - lengths[:, None]).argmin(1)]
-    totals = np.maximum(lengths[:, None] - _ORDERS + 1, 0)
+    totals = np.maximum(lengths[:, None] - np.array(_ORDERS) + 1, 0)
     return np.column_stack([*_matches(texts, groups, len(cases)), totals, lengths, closest])
 
 
@@ -51,7 +51,7 @@ def _matches(texts: list[Words], groups: list[int], predictions: int) -> list[Fl
     text_at, ends = np.repeat(np.arange(len(texts)), lengths), lengths.cumsum()
     # Where each n-gram starts, and a number that it shares only with its equals in its group.
     starts, grams = np.arange(len(tokens)), np.array(groups)[text_at]
-    matches = []
+    matches: list[Floats] = []
     for order in _ORDERS:
         is_whole = starts + order <= ends[text_at[starts]]
         starts = starts[is_whole]
@@ -67,9 +67,8 @@ def _matches(texts: list[Words], groups: list[int], predictions: int) -> list[Fl
         )
         allowed, is_reference = np.zeros(len(starts) + 1, np.int64), text >= predictions
         np.maximum.at(allowed, gram[is_reference], times[is_reference])
-        matches.append(
-            np.bincount(text, np.minimum(times, allowed[gram]), len(texts))[:predictions]
-        )
+        clipped = np.bincount(text, np.minimum(times, allowed[gram]), len(texts))
+        matches.append(clipped[:predictions].astype(float))
     return matches
 
 

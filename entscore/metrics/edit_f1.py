@@ -9,7 +9,6 @@ from entscore.metrics.base import Metric, counted
 from entscore.metrics.words import words
 from entscore.stories import Story
 
-
 Edits = set[int | tuple[str, int]]
 
 
@@ -32,12 +31,13 @@ def _edits(original: str, ending: str) -> Edits:
     after = words(ending)
     inserted: list[str] = []
     edits: Edits = set()
-    for tag, source, target in Indel.editops(words(original), after).as_list():
-        if tag == "delete":
-            edits.add(source)
+    for edit in Indel.editops(words(original), after):
+        if edit.tag == "delete":
+            edits.add(edit.src_pos)
         else:
-            edits.add((after[target], inserted.count(after[target])))
-            inserted.append(after[target])
+            word = after[edit.dest_pos]
+            edits.add((word, inserted.count(word)))
+            inserted.append(word)
     return edits
 
 

@@ -173,8 +173,9 @@ class Scorer:
         records = self.records(metrics)
         rows, found = self.statistics(cases, systems[0].stories, records, notes, known)
         scores = {metric.name: metric.score_each(rows) for metric in records}
-        was_cut = np.array([[one.was_cut for one in table] for table in found.values()], bool)
-        was_cut = was_cut.reshape(-1, len(cases)).any(0)
+        was_cut = np.zeros(len(cases))
+        for table in found.values():
+            was_cut += [one.was_cut for one in table]
         judged = [found[m] for m in found if m.is_judged and self.judge.reads_sentences]
         measured, start = [], 0
         for system, stories in zip(systems, folds, strict=True):
@@ -192,7 +193,7 @@ class Scorer:
                     system,
                     {name: _means(values, bounds) for name, values in rows.items()},
                     {name: _means(values, bounds) for name, values in scores.items()},
-                    _means(was_cut.astype(float), bounds) > 0,
+                    _means(was_cut, bounds) > 0,
                     verdicts or None,
                     needless,
                 )

@@ -31,7 +31,7 @@ def import_function(name: str) -> Function:
         raise InputError(f"{name} is a {type(function).__name__}, and not a function.")
     if getattr(function, "__name__", "<lambda>") == "<lambda>":
         function = update_wrapper(partial(function), function, assigned=())
-        function.__name__ = name.rpartition(":")[2]  # type: ignore[attr-defined]
+        function.__name__ = name.rpartition(":")[2]
     return function
 
 

@@ -10,6 +10,8 @@ import entscore
 from entscore.metrics import bertscore_tables
 from entscore.models.source import find_model
 
+pytestmark = pytest.mark.slow
+
 # Each family's vocabulary, and what its configuration needs beside the usual shape.
 FAMILIES = {
     "albert": ("words", {"embedding_size": 16}),

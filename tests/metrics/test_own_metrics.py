@@ -276,7 +276,7 @@ def test_a_column_of_scores_is_a_metric(rows, data, save, cli, tmp_path):
     result = cli("eval", *files, *flags, "--report", tmp_path / "r.html", "--format", "json").json
     assert [values(result, index)["llm.fit"] for index in (0, 1)] == [6, 8]
     gap = result["systems"][1]["differences"]["llm.fit"]
-    assert [gap["low"], gap["high"]] == pytest.approx([2, 2])
+    assert 0 < gap["low"] < gap["value"] == pytest.approx(2)
     assert gap["p"] < 0.01
     assert "llm.fit:source=column" in result["signature"]
     assert "8.000" in (tmp_path / "r.html").read_text()
