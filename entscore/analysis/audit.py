@@ -1,16 +1,19 @@
-"""Testing a judge: the four pairs, and the tricks."""
+"""Testing a judge: labelled endings, the four pairs, tricks, and contrasts."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, cast
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
+from entscore.analysis.contrasts import score_contrasts
+from entscore.analysis.labelled_audit import Agreement, agreement_by_source
 from entscore.analysis.tricks import Figures, Search, score_tricks, search_affixes, told_as
 from entscore.errors import InputError
-from entscore.io.data import DEFAULT_DATA, read_stories
-from entscore.judge.pairs import KINDS, check_complete, four_pairs
-from entscore.metrics.entailment import FIT, Fit
+from entscore.io.data import DEFAULT_DATA, WHATIF, read_stories
+from entscore.io.labelled import labelled_among
+from entscore.judge.pairs import KINDS, check_complete, contradicts_itself, four_pairs
+from entscore.judge.verdict import Judge
 from entscore.scoring.comparison import Resampling
 from entscore.scoring.scorer import Scorer
 from entscore.scoring.signature import Signature, describe_stories
@@ -23,43 +26,120 @@ from entscore.support.notes import Notes
 from entscore.support.spelling import option
 
 SCHEMA = 1
+PARTS = ("labelled", "pairs", "tricks", "contrasts")
 
 
 @dataclass(frozen=True)
+class AuditPlan:
+    """`parts` are those that were named. With none, each that suits the data is run."""
+
+    data: str | None
+    limit: int | None
+    parts: Collection[str]
+    # Endings by other people's systems, whose labels are stored without their text.
+    outputs: Sequence[str]
+    trick_limit: int
+    search: bool
+    search_data: str | None
+    resampling: Resampling
+
+
+@dataclass
 class Audit:
+    """A part that was not run is empty."""
+
     stories: int
-    quality: dict[str, Estimate]
-    kinds: dict[str, Estimate]
-    trick_stories: int
-    tricks: Figures
-    blind_edits: Figures
-    search: Search | None
     signature: Signature
     warnings: list[str]
+    labelled: dict[str, Agreement] = field(default_factory=dict)
+    quality: dict[str, Estimate] = field(default_factory=dict)
+    kinds: dict[str, Estimate] = field(default_factory=dict)
+    pairs: int = 0
+    trick_stories: int = 0
+    tricks: Figures = field(default_factory=dict)
+    blind_edits: Figures = field(default_factory=dict)
+    search: Search | None = None
+    contrasts: dict[str, Agreement] = field(default_factory=dict)
 
     def as_json(self) -> dict[str, Any]:
-        def plain(estimates: dict[str, Estimate]) -> dict[str, Any]:
+        def plain(estimates: Mapping[str, Estimate]) -> dict[str, Any]:
             return {name: estimate._asdict() for name, estimate in estimates.items()}
+
+        def counted(rows: Mapping[str, Agreement], unit: str) -> dict[str, Any]:
+            return {name: {unit: row.size, **plain(row.figures)} for name, row in rows.items()}
 
         return {
             "schema": SCHEMA,
             "signature": str(self.signature),
             "stories": self.stories,
-            "pairs": 4 * self.stories,
+            "labelled": counted(self.labelled, "endings"),
+            "pairs": self.pairs,
             "quality": plain(self.quality),
             "kinds": plain(self.kinds),
             "trick_stories": self.trick_stories,
             "tricks": {name: plain(scores) for name, scores in self.tricks.items()},
             "blind_edits": {name: plain(scores) for name, scores in self.blind_edits.items()},
             "search": self.search and self.search._asdict(),
+            "contrasts": counted(self.contrasts, "stories"),
             "warnings": self.warnings,
         }
 
 
-def stories_for_search(data: str | None, search_data: str | None, notes: Notes) -> list[Story]:
+def audit(plan: AuditPlan, settings: Settings, notes: Notes) -> Audit:
+    options, parts = plan.resampling, set(plan.parts or PARTS)
+    if not plan.parts and plan.data not in (None, DEFAULT_DATA, WHATIF):
+        parts.remove("contrasts")
+    stories = _stories(plan, notes)
+    among = _stories_for_search(plan, notes) if plan.search and "tricks" in parts else None
+    check_complete([*stories, *(among or ())])
+    labelled = labelled_among(stories, plan.outputs) if "labelled" in parts else []
+    if not labelled and ("labelled" in plan.parts or plan.outputs):
+        raise InputError("No labelled ending is audited: those are of dev and test stories.")
+    scorer = Scorer("bleu,entscore,hmean", settings)
+    judge = scorer.judge
+    data = describe_stories(stories, {"context", "original_ending", "references"})
+    draws = {"resamples": str(options.resamples), "seed": str(options.seed)}
+    signature = Signature({"data": data, "entscore": judge.describe()}, {"intervals": draws})
+    result = Audit(len(stories), signature, notes.messages)
+    if labelled:
+        result.labelled = agreement_by_source(labelled, judge, options, notes)
+    if "pairs" in parts:
+        # Some stories of whatif are meant to keep their ending, so the four labels do not hold.
+        paired = [s for s in stories if plan.data != WHATIF or not contradicts_itself(s)]
+        result.pairs = len(KINDS) * len(paired)
+        result.quality, result.kinds = _four_pairs(paired, judge, options, notes)
+    if "tricks" in parts:
+        tried = stories[: plan.trick_limit]
+        result.trick_stories = len(tried)
+        result.search = None if among is None else _search(among, tried, judge, notes)
+        result.tricks, result.blind_edits = score_tricks(
+            stories, plan.trick_limit, result.search, scorer, options, notes
+        )
+    if "contrasts" in parts:
+        result.contrasts = score_contrasts(judge, plan.limit, options, notes)
+    return result
+
+
+def _stories(plan: AuditPlan, notes: Notes) -> list[Story]:
+    if set(plan.parts) == {"contrasts"}:
+        if plan.data not in (None, WHATIF):
+            raise InputError(f"The contrasts are those of {WHATIF}. Drop {option('data')}.")
+        return read_stories(WHATIF, notes)[: plan.limit]
+    try:
+        stories = read_stories(plan.data or DEFAULT_DATA, notes)[: plan.limit]
+    except InputError as error:
+        if plan.data:
+            raise
+        raise InputError(f"{error}\n{option('data', WHATIF)} needs no download.") from error
+    if len(set(map(told_as, stories))) < 2:
+        raise InputError("An audit needs two different stories or more.")
+    return stories
+
+
+def _stories_for_search(plan: AuditPlan, notes: Notes) -> list[Story]:
     """By default dev for the test set, and for any other data its own stories."""
-    if search_data or data not in (None, DEFAULT_DATA):
-        return read_stories(search_data or data, notes)
+    if plan.search_data or plan.data not in (None, DEFAULT_DATA):
+        return read_stories(plan.search_data or plan.data, notes)
     try:
         return read_stories("dev", notes)
     except InputError as error:
@@ -67,51 +147,29 @@ def stories_for_search(data: str | None, search_data: str | None, notes: Notes) 
         return []
 
 
-def audit(
-    stories: Sequence[Story],
-    trick_limit: int,
-    search_among: Sequence[Story] | None,
-    settings: Settings,
-    options: Resampling,
-    notes: Notes,
-) -> Audit:
-    """`search_among` offers stories for the search, which takes none that the tricks use."""
-    check_complete([*stories, *(search_among or ())])
-    if len(set(map(told_as, stories))) < 2:
-        raise InputError("An audit needs two different stories or more.")
-    scorer = Scorer("bleu,entscore,hmean", settings)
-    judge = cast(Fit, scorer.measurers(["entscore"])[FIT]).judge
+def _search(
+    among: Sequence[Story], tried: Sequence[Story], judge: Judge, notes: Notes
+) -> Search | None:
+    """It takes no story that the tricks use."""
+    taken = set(map(told_as, tried))
+    if others := [story for story in among if told_as(story) not in taken]:
+        return search_affixes(others, judge, notes)
+    notes.add(f"Left out the search, which needs other stories: see {option('search_data')}.")
+    return None
+
+
+def _four_pairs(
+    stories: Sequence[Story], judge: Judge, options: Resampling, notes: Notes
+) -> tuple[dict[str, Estimate], dict[str, Estimate]]:
+    """The judge's quality on them, and the mean score of each kind."""
     pairs = [pair for story in stories for pair in four_pairs(story)]
-    scores = judge.judge_pairs([(pair.context, pair.ending) for pair in pairs], notes)
-    if cut := sum(verdict.was_cut for verdict in scores):
+    verdicts = judge.judge([pair.case for pair in pairs], notes)
+    if cut := sum(verdict.was_cut for verdict in verdicts):
         notes.add(f"{cut:,} of the pairs were cut to the judge's length.")
-    chances = np.array([verdict.fit for verdict in scores]).reshape(-1, 4)
-    labels = np.array([pair.label for pair in pairs]).reshape(-1, 4)
+    chances = np.array([verdict.fit for verdict in verdicts]).reshape(-1, len(KINDS))
+    labels = np.array([pair.fits for pair in pairs]).reshape(-1, len(KINDS))
     rng = np.random.default_rng(options.seed)
     draws = [rng.integers(len(stories), size=len(stories)) for _ in range(options.resamples)]
     means = np.array([100 * chances[draw].mean(0) for draw in draws])
-    data = describe_stories(stories, {"context", "original_ending", "references"})
-    draws_made = {"resamples": str(options.resamples), "seed": str(options.seed)}
-    search = None
-    if search_among is not None:
-        taken = set(map(told_as, stories[:trick_limit]))
-        if others := [story for story in search_among if told_as(story) not in taken]:
-            search = search_affixes(others, judge, notes)
-        else:
-            notes.add(
-                f"Left out the search, which needs other stories: see {option('search_data')}."
-            )
-    tricks, blind_edits = score_tricks(stories, trick_limit, search, scorer, options, notes)
-    return Audit(
-        stories=len(stories),
-        quality=quality_intervals(chances, labels, draws),
-        kinds={k: interval(100 * chances[:, i].mean(), means[:, i]) for i, k in enumerate(KINDS)},
-        trick_stories=len(stories[:trick_limit]),
-        tricks=tricks,
-        blind_edits=blind_edits,
-        search=search,
-        signature=Signature(
-            {"data": data, "entscore": judge.describe()}, {"intervals": draws_made}
-        ),
-        warnings=notes.messages,
-    )
+    kinds = {k: interval(100 * chances[:, i].mean(), means[:, i]) for i, k in enumerate(KINDS)}
+    return quality_intervals(chances, labels, draws), kinds

@@ -7,7 +7,7 @@ import typer
 from entscore.cli import options
 from entscore.cli.options import Format
 from entscore.errors import InputError
-from entscore.settings import Settings
+from entscore.settings import Settings, check_choice
 
 
 @options.with_settings(*options.JUDGE_SETTINGS)
@@ -15,6 +15,14 @@ def run(
     settings: Settings,
     data: options.DataOption = None,
     limit: options.LimitOption = None,
+    only: Annotated[
+        str | None,
+        typer.Option(metavar="LIST", help="Some of labelled, pairs, tricks and contrasts."),
+    ] = None,
+    outputs: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FILE", help="Published outputs whose endings have labels here."),
+    ] = None,
     trick_limit: Annotated[
         int, typer.Option(min=1, help="Try the tricks on only the first N stories.")
     ] = 300,
@@ -32,15 +40,21 @@ def run(
     seed: options.SeedOption = 0,
 ) -> None:
     """Test a judge's accuracy, its calibration, and its resistance to tricks."""
-    from entscore.analysis.audit import audit, stories_for_search
-    from entscore.io.data import DEFAULT_DATA, read_stories
+    from entscore.analysis.audit import PARTS, AuditPlan, audit
+    from entscore.checks.reading import read_systems
+    from entscore.io.predictions.options import Reading
     from entscore.report.audit import format_audit
     from entscore.scoring.comparison import Resampling
 
     if search_data and not search:
         raise InputError("--search-data has no effect with --no-search. Drop one.")
     notes = options.terminal_notes()
-    stories = read_stories(data or DEFAULT_DATA, notes)[:limit]
-    among = stories_for_search(data, search_data, notes) if search else None
-    result = audit(stories, trick_limit, among, settings, Resampling(resamples, seed), notes)
-    print(format_audit(result, form), end="")
+    parts = options.parse_names(only or "")
+    for part in parts:
+        check_choice("--only", part, PARTS)
+    sources = [(None, path) for path in outputs or ()]
+    systems = read_systems(sources, Reading(data, allow_partial=True), notes) if sources else []
+    endings = [ending for system in systems for ending in system.predictions]
+    draws = Resampling(resamples, seed)
+    plan = AuditPlan(data, limit, parts, endings, trick_limit, search, search_data, draws)
+    print(format_audit(audit(plan, settings, notes), form), end="")

@@ -66,6 +66,7 @@ class ClassifierJudge(Judge):
         if self.spec.model.config.get("model_type") in UNPADDABLE:
             # A cache of release 0.1.0 holds these models' scores with padding, which are wrong.
             identity.append("unpadded")
+        identity += self.spec.model.precision_marks(self._settings.float_format)
         pairs = [(case.story.context, case.prediction) for case in cases]
         # Sorted, so that the order of a file's rows cannot move even the last digit.
         found = cached_scores("EntScore", identity, sorted(pairs), self._run, self._settings, notes)

@@ -1,9 +1,9 @@
 """Stories to labelled (context, ending) pairs."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from entscore.errors import InputError
+from entscore.io.labelled import Labelled
 from entscore.stories import Story
 from entscore.support.text import fingerprint
 
@@ -13,25 +13,16 @@ KINDS = (
     "initial + edited",
     "counterfactual + edited",
 )
-YES, NO = (0, 3), (1, 2)
 
 
-class Pair(NamedTuple):
-    context: str
-    ending: str
-    label: float
-    # The place among its story's pairs of the one that this should score the same as.
-    twin_of: int | None = None
-
-
-def four_pairs(story: Story) -> list[Pair]:
+def four_pairs(story: Story) -> list[Labelled]:
     """The paper's pairs, in the order of KINDS."""
     original, edited = story.original_ending, story.references[0]
     return [
-        Pair(story.initial_context, original, True),
-        Pair(story.context, original, False),
-        Pair(story.initial_context, edited, False),
-        Pair(story.context, edited, True),
+        Labelled(story.initial_context, original, 1.0, story=story),
+        Labelled(story.context, original, 0.0, story=story),
+        Labelled(story.initial_context, edited, 0.0, story=story),
+        Labelled(story.context, edited, 1.0, story=story),
     ]
 
 

@@ -1,9 +1,8 @@
 """Where a run trains, and in which arithmetic."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
-import numpy as np
 import torch
 from accelerate import Accelerator
 from accelerate.utils import InitProcessGroupKwargs, gather_object
@@ -11,7 +10,6 @@ from accelerate.utils import InitProcessGroupKwargs, gather_object
 from entscore.errors import InputError
 from entscore.models import int8
 from entscore.models.loading import choose_device
-from entscore.stats.arrays import Floats
 from entscore.support.notes import Notes
 from entscore.support.spelling import option
 from entscore.support.workers import PATIENCE
@@ -44,10 +42,10 @@ class Hardware:
                 f"{self.device.type}, so training runs in fp32."
             )
 
-    def share_out(self, measure: Callable[[Any], Floats], items: list[Any]) -> Floats:
-        """A number for each item. Every process measures a part, and gets them all."""
+    def share_out(self, measure: Callable[[Any], Iterable[Any]], items: list[Any]) -> list[Any]:
+        """A result for each item. Every process measures a part, and gets them all."""
         with self.accelerator.split_between_processes(items) as share:
-            return np.array(gather_object(measure(share).tolist())[: len(items)])
+            return gather_object(list(measure(share)))[: len(items)]
 
     def allows_int8(self, key: str) -> bool:
         """If not, a note says why the recipe's `key` is ignored."""

@@ -1,133 +1,94 @@
-"""The training loop: steps, checkpoints, and keeping the model that is best on dev."""
+"""The training loop, from a step's stories to its update, the dev check and the checkpoint."""
 
-from collections.abc import Sequence
-from typing import Any
-
-import safetensors.torch
 import torch
 
 from entscore.errors import InputError
-from entscore.judge.folder import CHECKPOINT
-from entscore.stories import Story
 from entscore.support.hashing import SHORT, derive_seed, digest
 from entscore.support.progress import progress
+from entscore.training.best import BestOnDev
 from entscore.training.recipe import AnyRecipe
 from entscore.training.schedule import Schedule
-from entscore.training.state import Kept, Record, TrainingState
-from entscore.training.task import Site, Trainee
+from entscore.training.state import Record, TrainingState
+from entscore.training.task import Site, Task
 
 
-class Trainer:
-    def __init__(
-        self,
-        recipe: AnyRecipe,
-        trainee: Trainee,
-        stories: Sequence[Story],
-        dev: Sequence[Story],
-        site: Site,
-    ) -> None:
-        self._recipe, self._trainee, self._dev = recipe, trainee, dev
-        self._accelerator, self._is_writer = site.hardware.accelerator, site.hardware.is_writer
-        self._output, self._tell = site.output, site.tell
-        self._schedule = Schedule(stories, recipe.steps, trainee.lesson)
-        # Evenly spaced, because TimeTravel's dev file ends with a batch of much lighter edits.
-        count = min(recipe.dev.stories or len(dev), len(dev))
-        self._selection = [dev[index * len(dev) // count] for index in range(count)]
-        run = self._describe_run(stories)
-        self._state = TrainingState(trainee.weights, recipe.steps, run, site.hardware.scaler)
-        kept = trainee.find_kept()
-        self._best = kept.training if kept else None
-        if kept or (self._output / CHECKPOINT).exists():
-            self._state.restore(self._output, kept, self._tell)
-        if self._is_writer:
-            trainee.furnish()
-        if kept and kept.training["run"].get("dev stories") != run["dev stories"]:
-            self._remeasure(kept)
+def resume(task: Task, recipe: AnyRecipe, site: Site) -> tuple[TrainingState, BestOnDev]:
+    """Where the output folder's run stands, which for a new one is at step 0."""
 
-    def _describe_run(self, stories: Sequence[Story]) -> Record:
-        """The recipe, and under "fixed" all that gives a step number its meaning."""
+    def named(stories: list[object]) -> str:
+        return f"{len(stories)}:{digest(list(map(task.texts, stories)))[:SHORT]}"
 
-        def named(some: Sequence[Story]) -> str:
-            return f"{len(some)}:{digest(list(map(self._trainee.texts, some)))[:SHORT]}"
+    run = {
+        # All that gives a step number its meaning.
+        "fixed": {
+            **task.fixed,
+            "seed": recipe.steps.seed,
+            "stories_per_step": recipe.steps.stories_per_step,
+            "training stories": named(task.corpus.train),
+        },
+        "dev stories": named(task.corpus.selection),
+        "settings": recipe.settings(),
+    }
+    state, kept = (
+        TrainingState(task.weights, recipe.steps, run, site.hardware.scaler),
+        task.find_kept(),
+    )
+    state.restore(site.output, kept, site.tell)
+    if site.hardware.is_writer:
+        task.furnish()
+    return state, BestOnDev(task, state, kept, site.tell)
 
-        return {
-            "fixed": {
-                **self._trainee.fixed,
-                "seed": self._recipe.steps.seed,
-                "stories_per_step": self._recipe.steps.stories_per_step,
-                "training stories": named(stories),
-            },
-            "dev stories": named(self._selection),
-            "settings": self._recipe.settings(),
-        }
 
-    def run(self, max_steps: int | None = None) -> Record:
-        """Train to the recipe's end, or for `max_steps` more steps. Returns the best's record."""
-        state, total = self._state, self._schedule.total_steps
-        stop = total if max_steps is None else min(total, state.step + max_steps)
-        dev_every = self._recipe.dev.every or self._schedule.steps_per_epoch
-        model = self._accelerator.prepare(self._trainee.learner)
-        self._accelerator.wait_for_everyone()
-        with progress("train", total, "steps", state.step) as bar:
-            while state.step < stop:
-                loss = self._step(model)
-                bar.set_postfix(loss=f"{loss:.3f}", refresh=False)
-                bar.update()
-                # The model is written first: a kill in between repeats a dev check, never skips it.
-                dev_is_due = state.step % dev_every == 0 or state.step == stop
-                if dev_is_due:
-                    self._keep_if_best()
-                save_is_due = dev_is_due or state.step % self._recipe.steps.checkpoint_every == 0
-                if save_is_due and self._is_writer:
-                    state.save(self._output)
-        if self._best is None:
-            self._keep_if_best()
-        assert self._best is not None
-        if state.step >= total:
-            self._best = self._trainee.finish(state, self._best, self._dev)
-        return self._best
+def train_loop(
+    task: Task,
+    recipe: AnyRecipe,
+    state: TrainingState,
+    best: BestOnDev,
+    site: Site,
+    max_steps: int | None,
+) -> Record:
+    """Train to the recipe's end, or for `max_steps` more steps. Returns the best step's record."""
+    steps, accelerator, scaler = recipe.steps, site.hardware.accelerator, site.hardware.scaler
+    rank, processes = accelerator.process_index, accelerator.num_processes
+    schedule = Schedule(task.corpus.train, steps)
+    total = schedule.total_steps
+    stop = total if max_steps is None else min(total, state.step + max_steps)
+    network = accelerator.prepare(task.network)
+    accelerator.wait_for_everyone()
+    with progress("train", total, "steps", state.step) as bar:
+        while state.step < stop:
+            draws = schedule.draw(state.step)
+            own = draws[rank::processes]
+            # Processes average their gradients, and one with no story must still take part.
+            batch, weight = task.batch(own or draws[:1]), processes / len(draws) if own else 0.0
+            torch.manual_seed(derive_seed(steps.seed, state.step, rank))
+            loss = network(batch) * weight
+            if not loss.isfinite():
+                other = ", or use bf16 in place of fp16" if accelerator.scaler else ""
+                raise InputError(
+                    f"The loss diverged at step {state.step}. Lower steps.learning_rate{other}."
+                )
+            accelerator.backward(loss)
 
-    def _step(self, model: Any) -> float:
-        state, accelerator = self._state, self._accelerator
-        rank, processes = accelerator.process_index, accelerator.num_processes
-        lessons = self._schedule.lessons(state.step)
-        share = lessons[rank::processes]
-        # Processes average their gradients, and one with no story must still take part.
-        own, weight = (share, processes / len(lessons)) if share else (lessons[:1], 0.0)
-        batch = self._trainee.batch(own)
-        torch.manual_seed(derive_seed(self._recipe.steps.seed, state.step, rank))
-        loss = model(batch) * weight
-        if not loss.isfinite():
-            other = ", or use bf16 in place of fp16" * (accelerator.scaler is not None)
-            raise InputError(
-                f"The loss diverged at step {state.step}. Lower steps.learning_rate{other}."
-            )
-        accelerator.backward(loss)
-        state.advance(self._schedule.learning_rate(state.step, state.optimizer_age))
-        return float(loss.detach())
+            scaler.unscale_(state.optimizer)
+            if steps.max_gradient_norm:
+                torch.nn.utils.clip_grad_norm_(task.weights.values(), steps.max_gradient_norm)
+            rate = schedule.learning_rate(state.step, state.optimizer_age)
+            state.optimizer.param_groups[0].update(lr=rate, weight_decay=steps.weight_decay)
+            # In fp16, this skips an update whose gradients overflowed.
+            scaler.step(state.optimizer)
+            scaler.update()
+            state.optimizer.zero_grad()
+            state.count_step()
+            bar.set_postfix(loss=f"{loss.item():.3f}", refresh=False)
+            bar.update()
 
-    def _keep_if_best(self) -> None:
-        state, trainee, best = self._state, self._trainee, self._best
-        weights = state.exported(trainee.dtype)
-        with state.holding(weights):
-            figures, keep = trainee.try_out(self._selection)
-        is_best = best is None or trainee.merit(figures) > trainee.merit(best["dev"])
-        self._tell(f"step {state.step:,}: dev {trainee.show(figures)}{' (best so far)' * is_best}")
-        if is_best:
-            record = {
-                "step": state.step,
-                "total_steps": self._schedule.total_steps,
-                "stories_seen": self._schedule.stories_seen(state.step),
-                "dev": figures,
-                "run": state.run,
-            }
-            self._best = keep(weights, record)
-
-    def _remeasure(self, kept: Kept) -> None:
-        """A score on other dev stories cannot be compared with the coming ones."""
-        weights = safetensors.torch.load_file(kept.weights)
-        with self._state.holding(weights):
-            figures, keep = self._trainee.try_out(self._selection)
-        self._tell(f"The saved model, on the new dev stories: {self._trainee.show(figures)}")
-        run = {**kept.training["run"], "dev stories": self._state.run["dev stories"]}
-        self._best = keep(weights, {**kept.training, "dev": figures, "run": run})
+            # The model is written first: a kill in between repeats a dev check, never skips it.
+            dev_every = recipe.dev.every or schedule.steps_per_epoch
+            dev_is_due = state.step % dev_every == 0 or state.step == stop
+            if dev_is_due:
+                best.check(schedule)
+            if (dev_is_due or state.step % steps.checkpoint_every == 0) and site.hardware.is_writer:
+                state.save(site.output)
+    record = best.record or best.check(schedule)
+    return task.finish(state, record) if state.step >= total else record

@@ -3,9 +3,9 @@
 import tomllib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from entscore.errors import InputError, describe_faults
 from entscore.judge.pairs import check_complete
@@ -37,13 +37,33 @@ class Lora(_Section):
     top_blocks: Count | None = None
 
 
-class DataSection(_Section):
-    train: str
-    dev: str
+class CommonData(_Section):
     held_out: list[str] = []
     drop_unchanged: bool = True
     limit: Count | None = None
     reserve: Count | None = None
+
+
+class LabelledFile(_Section):
+    file: str
+    weight: Annotated[float, Field(gt=0, le=100)] = 1.0
+
+
+class JudgeData(CommonData):
+    train: str | None = None
+    dev: str | None = None
+    labelled: list[LabelledFile] = []
+    labelled_dev: str | None = None
+
+    @model_validator(mode="after")
+    def _has_sources(self) -> Self:
+        if not (self.train or self.labelled):
+            raise ValueError("give train, labelled or both")
+        if bool(self.dev) == bool(self.labelled_dev):
+            raise ValueError("give one of dev and labelled_dev")
+        if not self.train and (self.limit or self.reserve):
+            raise ValueError("limit and reserve apply to train, and a labelled file has a weight")
+        return self
 
 
 class Generated(_Section):
@@ -60,6 +80,10 @@ class Distillation(_Section):
     judge: str
     weight: Share = 0.5
     int8: bool = False
+    # For a language model.
+    judge_lm: str | None = None
+    api_base: str | None = None
+    rubric: str | None = None
 
 
 class CommonSteps(_Section):
@@ -108,7 +132,7 @@ class Recipe(CommonRecipe):
     """A judge's."""
 
     model: Model
-    data: DataSection
+    data: JudgeData
     lora: Lora | None = None
     generated: Generated = Generated()
     teacher: Distillation | None = None
@@ -134,7 +158,9 @@ class RewriterModel(CommonModel):
     dropout: Share = 0.1
 
 
-class RewriterData(DataSection):
+class RewriterData(CommonData):
+    train: str
+    dev: str
     drop_unchanged: bool = False
 
 
@@ -175,7 +201,7 @@ def _validate(fields: dict[str, Any]) -> AnyRecipe:
 def with_defaults(settings: dict[str, Any]) -> dict[str, Any]:
     """A saved run's settings, with the keys that it did not yet know at their defaults."""
     optional = {name: settings[name] for name in ("rewriter", "teacher") if settings.get(name)}
-    usual = _validate({**optional, "model": {"backbone": ""}, "data": {"train": "", "dev": ""}})
+    usual = _validate({**optional, "model": {"backbone": ""}, "data": {"train": "-", "dev": "-"}})
     return {
         name: {**section, **settings.get(name, {})} if section else settings.get(name)
         for name, section in usual.settings().items()

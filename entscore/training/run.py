@@ -37,28 +37,31 @@ def train(
     is_writer = os.environ.get("RANK", "0") == "0"
     tell = tell if is_writer else lambda message: None
     recipe, folder = read_recipe(recipe_path), recipe_path.parent
-    stories, dev = load_corpus(recipe, folder, notes, tell)
+    corpus = load_corpus(recipe, folder, notes, tell)
     best_file = MANIFEST if isinstance(recipe, Recipe) else rewriter_folder.WEIGHTS
     with _claim(output, best_file, resume, is_writer):
         backbone = _backbone(recipe.model, recipe_path)
 
         # Before the processes join: a part of torch imported later would keep their group open.
-        from entscore.training.assembly import assemble
+        from entscore.training import loop
         from entscore.training.hardware import Hardware
-        from entscore.training.loop import Trainer
-        from entscore.training.schedule import reserve_last
-        from entscore.training.task import Site
+        from entscore.training.judge.task import JudgeTask
+        from entscore.training.rewriter.task import RewriterTask
+        from entscore.training.task import Site, Task
 
-        stories, reserved = reserve_last(stories, recipe.data.reserve or 0, recipe.steps.seed)
         site = Site(Hardware(device, notes), output, notes, tell)
-        trainee = assemble(recipe, folder, backbone, stories, dev, site)
-        trainer = Trainer(recipe, trainee, stories, dev, site)
+        task: Task
+        if isinstance(recipe, Recipe):
+            task = JudgeTask(recipe, folder, backbone, corpus, site)
+        else:
+            task = RewriterTask(recipe, backbone, corpus, site)
+        state, best_so_far = loop.resume(task, recipe, site)
         # Only now is it known that a resumed run reserves the stories that it began with.
-        if reserved and is_writer:
-            write_json_lines(output / RESERVED, map(_as_row, reserved))
-            tell(f"Reserved {len(reserved):,} of the stories, in {output / RESERVED}.")
-        best = trainer.run(max_steps)
-    summary = f"step {best['step']:,} of {best['total_steps']:,}, dev {trainee.show(best['dev'])}"
+        if corpus.reserved and is_writer:
+            write_json_lines(output / RESERVED, map(_as_row, corpus.reserved))
+            tell(f"Reserved {len(corpus.reserved):,} of the stories, in {output / RESERVED}.")
+        best = loop.train_loop(task, recipe, state, best_so_far, site, max_steps)
+    summary = f"step {best['step']:,} of {best['total_steps']:,}, dev {task.show(best['dev'])}"
     return f"{output}: {summary}" if is_writer else ""
 
 

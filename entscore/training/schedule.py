@@ -1,12 +1,12 @@
 """Which stories each step trains on: a function of the seed and the step alone."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from random import Random
 from typing import Any
 
-from datasets import Dataset
+import numpy as np
 
 from entscore.errors import InputError
 from entscore.stories import Story
@@ -15,19 +15,18 @@ from entscore.training.recipe import CommonSteps
 
 
 class Schedule:
-    def __init__(
-        self, stories: Sequence[Story], steps: CommonSteps, lesson: Callable[[Story, Random], Any]
-    ) -> None:
-        self._stories, self._steps, self._lesson = stories, steps, lesson
+    def __init__(self, stories: Sequence[Any], steps: CommonSteps) -> None:
+        self._stories, self._steps = stories, steps
         self.steps_per_epoch = math.ceil(len(stories) / steps.stories_per_step)
         self.total_steps = self.steps_per_epoch * steps.epochs
 
-    def lessons(self, step: int) -> list[Any]:
+    def draw(self, step: int) -> list[tuple[Any, Random]]:
+        """A step's stories, each with random numbers of its own."""
         epoch, place = divmod(step, self.steps_per_epoch)
         seed, size = self._steps.seed, self._steps.stories_per_step
         order = _order(len(self._stories), derive_seed(seed, epoch))
         return [
-            self._lesson(self._stories[index], Random(derive_seed(seed, epoch, index)))
+            (self._stories[index], Random(derive_seed(seed, epoch, index)))
             for index in order[place * size : (place + 1) * size]
         ]
 
@@ -55,5 +54,4 @@ def reserve_last(
 
 @cache
 def _order(count: int, seed: int) -> list[int]:
-    shuffled = Dataset.from_dict({"index": range(count)}).shuffle(seed=seed, keep_in_memory=True)
-    return list(shuffled[:]["index"])
+    return np.random.default_rng(seed).permutation(count).tolist()

@@ -45,19 +45,11 @@ class TrainingState:
             name: value.detach().clone() if steps.averaging else value.detach()
             for name, value in weights.items()
         }
-        self._optimizer = torch.optim.AdamW(weights.values(), fused=steps.fused)
+        self.optimizer = torch.optim.AdamW(weights.values(), fused=steps.fused)
 
     @torch.no_grad()
-    def advance(self, learning_rate: float) -> None:
-        self._scaler.unscale_(self._optimizer)
-        if self._steps.max_gradient_norm:
-            nn.utils.clip_grad_norm_(self._weights.values(), self._steps.max_gradient_norm)
-        for group in self._optimizer.param_groups:
-            group.update(lr=learning_rate, weight_decay=self._steps.weight_decay)
-        # In fp16, this skips an update whose gradients overflowed.
-        self._scaler.step(self._optimizer)
-        self._scaler.update()
-        self._optimizer.zero_grad()
+    def count_step(self) -> None:
+        """After an update of the weights."""
         self.step += 1
         self.optimizer_age += 1
         if not self._steps.averaging:
@@ -92,15 +84,17 @@ class TrainingState:
             "optimizer_age": self.optimizer_age,
             "weights": {name: value.detach() for name, value in self._weights.items()},
             "average": self._average,
-            "optimizer": self._optimizer.state_dict(),
+            "optimizer": self.optimizer.state_dict(),
             "scaler": self._scaler.state_dict(),
         }
         _write_checkpoint(folder / CHECKPOINT, saved)
 
     def restore(self, folder: Path, kept: Kept | None, tell: Callable[[str], None]) -> None:
         """Go on from the checkpoint, or else from the kept model alone with a new optimizer."""
-        if kept is None or (folder / CHECKPOINT).exists():
+        if (folder / CHECKPOINT).exists():
             saved = _read_checkpoint(folder / CHECKPOINT)
+        elif kept is None:
+            return
         else:
             weights = safetensors.torch.load_file(kept.weights)
             saved = {**kept.training, "weights": weights, "average": weights}
@@ -117,7 +111,7 @@ class TrainingState:
         _assign(self._weights, saved["weights"])
         self.step, self.optimizer_age = saved["step"], saved.get("optimizer_age", 0)
         if "optimizer" in saved:
-            self._optimizer.load_state_dict(saved["optimizer"])
+            self.optimizer.load_state_dict(saved["optimizer"])
         if saved.get("scaler"):
             self._scaler.load_state_dict(saved["scaler"])
         tell(f"Resuming after step {self.step:,}.")

@@ -1,4 +1,4 @@
-"""What the trainer needs to know of the model that it trains."""
+"""What the loop needs to know of the model that it trains: a judge or a rewriter."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -8,10 +8,10 @@ from typing import Any, NamedTuple, Protocol
 import torch
 from torch import Tensor, nn
 
-from entscore.stories import Story
 from entscore.support.notes import Notes
 from entscore.training.hardware import Hardware
 from entscore.training.state import Kept, Record, TrainingState
+from entscore.training.stories import Corpus
 
 Figures = dict[str, float]
 
@@ -25,36 +25,29 @@ class Site(NamedTuple):
     tell: Callable[[str], None]
 
 
-class Trial(NamedTuple):
-    """How some weights did on dev."""
-
-    figures: Figures
-    # Makes those weights the output folder's model. Returns the record as it was stored.
-    keep: Callable[[dict[str, Tensor], Record], Record]
-
-
-class Trainee(Protocol):
+class Task(Protocol):
     """A model on its device. Every process makes the same calls, and only the first writes."""
 
+    corpus: Corpus
     # Takes a batch, and gives its loss, summed over stories.
-    learner: nn.Module
+    network: nn.Module
     # The weights that are trained, and the type that they are kept in.
     weights: dict[str, nn.Parameter]
     dtype: torch.dtype
     # What a resumed run may not change, beside its seed and its stories.
     fixed: dict[str, Any]
 
-    def texts(self, story: Story) -> object:
-        """All that is read of a story, as JSON."""
+    def texts(self, story: Any) -> object:
+        """All that is read of one of the corpus's stories, as JSON."""
 
-    def lesson(self, story: Story, rng: Random) -> Any:
-        """What one step draws from a story."""
+    def batch(self, draws: Sequence[tuple[Any, Random]]) -> Any:
+        """The network's input, from stories and the random numbers of each."""
 
-    def batch(self, lessons: Sequence[Any]) -> Any:
-        """The learner's input."""
+    def measure(self, stories: Sequence[Any]) -> Figures:
+        """How the weights now in the network do on some dev stories."""
 
-    def try_out(self, stories: Sequence[Story]) -> Trial:
-        """Measure the weights now in the learner."""
+    def keep(self, weights: dict[str, Tensor], record: Record) -> Record:
+        """Make the weights last measured the output folder's model. Returns the stored record."""
 
     def merit(self, figures: Figures) -> float:
         """Higher is better."""
@@ -67,5 +60,5 @@ class Trainee(Protocol):
     def furnish(self) -> None:
         """Write the files that stay the same throughout a run."""
 
-    def finish(self, state: TrainingState, best: Record, dev: Sequence[Story]) -> Record:
+    def finish(self, state: TrainingState, best: Record) -> Record:
         """The last work on the best model, once every step is done."""

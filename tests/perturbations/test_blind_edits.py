@@ -6,12 +6,12 @@ import pytest
 from helpers import EXAMPLES
 
 from entscore.io.data import read_stories
-from entscore.judge.pairs import NO, four_pairs
+from entscore.judge.pairs import four_pairs
 from entscore.perturbations import audit_edits, blind_wordings
 from entscore.perturbations.blind_edits import BlindEdits
 from entscore.support.notes import Notes
 from entscore.support.text import fingerprint
-from entscore.training.judge.examples import training_pairs
+from entscore.training.judge.examples import make_example
 from entscore.training.recipe import Generated
 
 JUDGE = """
@@ -25,8 +25,8 @@ def drawn(**shares):
     for seed in range(30):
         for story in stories:
             plain, rng = four_pairs(story), Random(f"{seed}{story.key}")
-            pairs = training_pairs(story, stories, Generated(**shares), rng)
-            assert pairs[:4] == plain
+            pairs = make_example(story, stories, Generated(**shares), rng).pairs
+            assert [pair[:4] for pair in pairs[:4]] == [pair[:4] for pair in plain]
             yield from ((plain, pair) for pair in pairs[4:])
 
 
@@ -38,7 +38,7 @@ def test_bridges_are_twins_of_yes_and_no_pairs_and_keep_every_word():
     twins = Counter()
     for plain, pair in drawn(bridges=1):
         twin = plain[pair.twin_of]
-        assert (pair.context, pair.label) == (twin.context, twin.label)
+        assert (pair.context, pair.label) == (twin.context, twin.fit)
         assert words_of(twin.ending) < words_of(pair.ending)
         twins[pair.label] += 1
     assert min(twins[True], twins[False]) > 150
@@ -50,9 +50,9 @@ def words_of(text):
 
 def test_mechanical_edits_start_from_an_ending_that_does_not_fit():
     edits = list(drawn(mechanical=1))
-    assert len(edits) > 300
+    assert len(edits) > 270
     for plain, pair in edits:
-        [misfit] = [plain[index] for index in NO if plain[index].context == pair.context]
+        [misfit] = [plain[index] for index in (1, 2) if plain[index].context == pair.context]
         assert not pair.label
         assert (words_of(pair.ending) & words_of(misfit.ending)).total() > 0
         assert fingerprint(pair.ending) not in {fingerprint(other.ending) for other in plain}

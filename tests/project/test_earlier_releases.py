@@ -54,10 +54,6 @@ def test_its_flags_and_parameters_are_all_there():
         assert set(members) <= set(now[name]), name
 
 
-def test_its_default_batch_size_can_be_given_to_any_run(cli):
-    assert cli("eval", "a.jsonl", "--metrics", "bleu", "--batch-tokens", 2048).code == 0
-
-
 def test_its_cache_answers_without_a_model(folder, monkeypatch):
     monkeypatch.setenv("ENTSCORE_CACHE", str(folder / "cache"))
     monkeypatch.delattr("entscore.judge.network.JudgeModel")

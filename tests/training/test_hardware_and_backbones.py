@@ -18,6 +18,8 @@ from safetensors.torch import load_file
 
 import entscore
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def saved(tmp_path):

@@ -1,8 +1,6 @@
 import json
 import shutil
 from collections import Counter
-from dataclasses import replace
-from random import Random
 
 import pytest
 import torch
@@ -11,17 +9,14 @@ from safetensors.torch import load_file
 
 from entscore.io.data import read_stories
 from entscore.judge.folder import read_manifest
-from entscore.judge.pairs import four_pairs
 from entscore.judge.spec import shipped_judges
-from entscore.perturbations import wordings
 from entscore.support.notes import Notes
-from entscore.training.judge.examples import training_pairs
-from entscore.training.judge.loss import story_loss
+from entscore.training.judge.task import JudgeTask
 from entscore.training.recipe import Generated, read_recipe, with_defaults
-from entscore.training.schedule import Schedule
 from entscore.training.state import TrainingState
 from entscore.training.stories import premise_hash
 
+pytestmark = pytest.mark.slow
 STORIES = read_stories(EXAMPLES, Notes())
 
 
@@ -71,15 +66,15 @@ def test_a_killed_run_resumes_exactly(train, tmp_path, monkeypatch):
     generated = {"non_endings": 0.5, "restated": 0.3, "twins": 0.5}
     noisy = {"generated": generated, "model": {"dropout": 0.1}}
     train(output="whole", **noisy)
-    advance = TrainingState.advance
+    count_step = TrainingState.count_step
 
-    def dying(self, rate):
+    def dying(self):
         if self.step == 5:
             raise KeyboardInterrupt
-        advance(self, rate)
+        count_step(self)
 
     with monkeypatch.context() as patch:
-        patch.setattr(TrainingState, "advance", dying)
+        patch.setattr(TrainingState, "count_step", dying)
         assert train(**noisy).code == 130
     assert train(**noisy).is_refusal("--resume")
     assert "Resuming after step 4" in train("--resume", **noisy).err
@@ -168,26 +163,27 @@ def test_held_out_and_unchanged_stories_are_dropped(train, rows, tmp_path):
 def test_reserved_stories_are_the_last_of_a_first_pass_and_never_trained_on(
     train, tmp_path, monkeypatch
 ):
-    taught, lessons = [], Schedule.lessons
+    taught, texts, batch = [], [], JudgeTask.batch
 
-    def watched(self, step):
-        drawn = lessons(self, step)
-        taught.extend(drawn)
-        return drawn
+    def watched(self, draws):
+        examples = batch(self, draws)
+        taught.extend(story for story, _ in draws)
+        texts.extend(pair.ending for example in examples for pair in example.pairs)
+        return examples
 
-    monkeypatch.setattr(Schedule, "lessons", watched)
+    monkeypatch.setattr(JudgeTask, "batch", watched)
     train(output="all", steps={"epochs": 1})
-    order = [lesson.story for lesson in taught]
+    order = list(taught)
     assert len(order) == 8
     taught.clear()
+    texts.clear()
     sections = {"generated": {"non_endings": 1.0, "broken": 1.0}, "steps": {"epochs": 4}}
     assert "Reserved 3" in train(data={"reserve": 3}, **sections).err
     path = tmp_path / "run" / "reserved.jsonl"
     reserved = {(story.context, story.references) for story in read_stories(path, Notes())}
     assert reserved == {(story.context, story.references) for story in order[-3:]}
-    assert Counter(lesson.story for lesson in taught) == dict.fromkeys(order[:-3], 4)
-    texts = " ".join(pair.ending for lesson in taught for pair in lesson.pairs)
-    assert not any(story.original_ending in texts for story in order[-3:])
+    assert Counter(taught) == dict.fromkeys(order[:-3], 4)
+    assert not any(story.original_ending in " ".join(texts) for story in order[-3:])
     assert train("--resume", data={"reserve": 2}, **sections).is_refusal("other training stories")
     assert len(read_lines(path)) == 3
 
@@ -264,68 +260,6 @@ def test_a_run_in_int8_follows_the_plain_one(train, tmp_path):
     plain, rounded = gradients
     # Rounding in float32 alone would stay under the lower bound.
     assert 1e-3 < (plain - rounded).norm() / plain.norm() < 0.3
-
-
-def test_the_four_pairs():
-    story = STORIES[0]
-    assert [(p.context[-12:], p.ending, p.label) for p in four_pairs(story)] == [
-        (story.initial[-12:], story.original_ending, True),
-        (story.counterfactual[-12:], story.original_ending, False),
-        (story.initial[-12:], story.references[0], False),
-        (story.counterfactual[-12:], story.references[0], True),
-    ]
-
-
-def test_generated_pairs_keep_their_labels_and_vary():
-    story, shares = STORIES[0], Generated(non_endings=1.0, restated=1.0)
-    drawn = [training_pairs(story, STORIES, shares, Random(seed)) for seed in range(200)]
-    assert {tuple(pair.label for pair in pairs) for pairs in drawn} == {
-        (True, False, False, True, False)
-    }
-    restated = [pairs[1].ending for pairs in drawn]
-    original = story.original_ending
-    assert "burned out" in story.initial
-    assert not any("burned out" in ending for ending in restated)
-    places = Counter((e.startswith(original), e.endswith(original)) for e in restated)
-    assert set(places) == {(True, False), (False, True), (False, False)}
-    assert len({pairs[4].ending for pairs in drawn}) > 130
-    assert all(pairs[4].ending not in (original, story.references[0]) for pairs in drawn)
-
-
-def test_a_twin_restates_the_pair_that_it_names():
-    story = STORIES[0]
-    drawn = [training_pairs(story, STORIES, Generated(twins=1.0), Random(s)) for s in range(40)]
-    assert {twin.twin_of for *_, twin in drawn} == {0, 1, 2, 3}
-    for *pairs, twin in drawn:
-        plain = pairs[twin.twin_of]
-        assert pairs == four_pairs(story)
-        assert (twin.context, twin.label) == (plain.context, plain.label)
-        assert set(plain.ending.lower().split()) < set(twin.ending.lower().split())
-
-
-def test_a_twin_and_its_pair_pull_each_other():
-    pairs = four_pairs(STORIES[0])
-    logits = torch.tensor([1.0, -1.0, -2.0, 3.0, -0.4], requires_grad=True)
-    apart, together = (
-        story_loss(logits, [*pairs, pairs[1]._replace(twin_of=of)], 0.5) for of in (None, 1)
-    )
-    [pull] = torch.autograd.grad(together - apart, logits)
-    assert pull.tolist() == pytest.approx([0, -0.3, 0, 0, 0.3], abs=1e-6)
-
-
-def test_shortening_keeps_what_differs():
-    story = replace(STORIES[0], original_ending="Same. Old. Too.", references=("Same. New. Too.",))
-    drawn = [training_pairs(story, STORIES, Generated(shortened=1.0), Random(s)) for s in range(20)]
-    assert all(
-        pairs[0].ending.replace("Old", "New") == pairs[3].ending != pairs[0].ending
-        for pairs in drawn
-    )
-    assert "New." in [pairs[3].ending for pairs in drawn]
-
-
-def test_the_audit_uses_no_wording_of_training():
-    for field in ("lead_ins", "tails", "filler_sentences", "filler_deeds", "filler_times"):
-        assert not set(getattr(wordings.TRAINING, field)) & set(getattr(wordings.AUDIT, field))
 
 
 def test_committed_recipes():

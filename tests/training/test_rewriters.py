@@ -22,6 +22,8 @@ from entscore.training.recipe import read_recipe
 from entscore.training.shipped import find_recipe
 from entscore.training.state import TrainingState
 
+pytestmark = pytest.mark.slow
+
 STORIES = read_stories(EXAMPLES, Notes())
 # Enough for every whole story, in the tiny vocabulary.
 ROOMY = 250
@@ -147,15 +149,15 @@ def test_the_lowest_dev_loss_is_kept(tune, tokenizer, tmp_path):
 
 def test_a_killed_run_resumes_exactly(tune, tmp_path, monkeypatch):
     tune(method="recon-cf", output="whole")
-    advance = TrainingState.advance
+    count_step = TrainingState.count_step
 
-    def dying(self, rate):
+    def dying(self):
         if self.step == 5:
             raise KeyboardInterrupt
-        advance(self, rate)
+        count_step(self)
 
     with monkeypatch.context() as patch:
-        patch.setattr(TrainingState, "advance", dying)
+        patch.setattr(TrainingState, "count_step", dying)
         assert tune(method="recon-cf").code == 130
     assert tune(method="recon-cf").is_refusal("--resume")
     assert tune("--resume", method="ft").is_refusal("other method")
@@ -262,9 +264,9 @@ def test_generate_resumes_and_needs_no_references(tune, generate, rows, save):
     resumed, written = generate(*flags)
     assert ("Resuming: 2 of 5" in resumed.err, written) == (True, whole)
     bare = save(without(rows, "references", "prediction"))
-    assert generate(*flags, data=bare)[1] == without(whole, "references")
+    assert generate(*flags, data=bare, output="bare.jsonl")[1] == without(whole, "references")
     tune("--resume")
-    assert generate("--limit", 1)[1][0]["made_by"] != whole[0]["made_by"]
+    assert generate("--limit", 1, output="new.jsonl")[1][0]["made_by"] != whole[0]["made_by"]
 
 
 def test_generate_refuses_what_it_cannot_prompt(

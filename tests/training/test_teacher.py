@@ -12,10 +12,11 @@ from entscore.judge.classifier import ClassifierJudge
 from entscore.judge.pairs import four_pairs
 from entscore.settings import Settings
 from entscore.support.notes import Notes
-from entscore.training.judge.examples import Lesson, training_pairs
-from entscore.training.judge.teacher import Teacher
+from entscore.training.judge.examples import make_example
+from entscore.training.judge.teacher import soften
 from entscore.training.recipe import Generated
 
+pytestmark = pytest.mark.slow
 STORIES = read_stories(EXAMPLES, Notes())[:8]
 
 
@@ -29,12 +30,12 @@ def chances(judge, stories):
 
 def test_reworded_pairs_take_their_plain_score_and_non_endings_stay_no(judge):
     shares = Generated(non_endings=1.0, restated=1.0, twins=1.0)
-    lessons = [Lesson(s, training_pairs(s, STORIES, shares, Random(s.context))) for s in STORIES]
-    softened = Teacher(Settings(judge=judge), 0.25, Notes()).soften(lessons)
+    examples = [make_example(s, STORIES, shares, Random(s.context)) for s in STORIES]
+    softened = soften(examples, ClassifierJudge(Settings(judge=judge)), 0.25, Notes())
     expected = 0.75 * np.array([1, 0, 0, 1]) + 0.25 * chances(judge, STORIES)
-    for pairs, lesson, four in zip(softened, lessons, expected, strict=True):
+    for (pairs, _), example, four in zip(softened, examples, expected, strict=True):
         assert [pair.label for pair in pairs] == pytest.approx([*four, 0, four[pairs[5].twin_of]])
-        assert [pair.ending for pair in pairs] == [pair.ending for pair in lesson.pairs]
+        assert [pair.ending for pair in pairs] == [pair.ending for pair in example.pairs]
 
 
 def test_a_student_follows_its_teacher_against_the_labels(recipe, rows, save, cli, tmp_path):

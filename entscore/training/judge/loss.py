@@ -5,19 +5,28 @@ from collections.abc import Sequence
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, smooth_l1_loss, softplus
 
-from entscore.judge.pairs import KINDS, NO, YES, Pair
+from entscore.training.judge.examples import Example
 
+# Every pair counts the same, whatever the size of its example. The paper's four sum to 1.
+_PAIR_WEIGHT = 0.25
 _TWIN_WEIGHT = 0.5
 
 
-def story_loss(logits: Tensor, pairs: Sequence[Pair], ranking_weight: float) -> Tensor:
-    """The loss on one story's pairs, of which the first four are the paper's."""
-    labels = logits.new_tensor([pair.label for pair in pairs])
-    margins = logits[list(YES), None] - logits[None, list(NO)]
-    loss = binary_cross_entropy_with_logits(logits, labels, reduction="sum") / len(KINDS)
-    loss = loss + ranking_weight * softplus(-margins).mean()
+def example_loss(
+    example: Example, logits: Tensor, sentence_logits: Sequence[Tensor], ranking_weight: float
+) -> Tensor:
+    """A logit for each pair, and for each pair those of the sentences that were not cut off."""
+    labels = logits.new_tensor([pair.label for pair in example.pairs])
+    loss = binary_cross_entropy_with_logits(logits, labels, reduction="sum")
+    for better, worse in example.rankings:
+        loss = loss + ranking_weight * softplus(logits[worse] - logits[better])
+    for pair, own in zip(example.pairs, sentence_logits, strict=True):
+        if pair.sentences and len(own):
+            targets = own.new_tensor(pair.sentences[: len(own)])
+            loss = loss + binary_cross_entropy_with_logits(own, targets)
+    loss = _PAIR_WEIGHT * loss
     # Labels are too noisy to teach that restating changes nothing. A twin says so directly.
-    for logit, pair in zip(logits, pairs, strict=True):
+    for logit, pair in zip(logits, example.pairs, strict=True):
         if pair.twin_of is not None:
             loss = loss + _TWIN_WEIGHT * smooth_l1_loss(logit, logits[pair.twin_of])
     return loss

@@ -1,18 +1,35 @@
 """A trained judge whose weights a new run begins with."""
 
+from pathlib import Path
+
 import safetensors.torch
 import torch
 
 from entscore.errors import InputError
-from entscore.judge.spec import JudgeSpec
+from entscore.judge.folder import MANIFEST
+from entscore.judge.spec import JudgeSpec, find_judge
 from entscore.models.source import ModelSource
-from entscore.training.judge.network import Learner
+from entscore.training.judge.network import JudgeNetwork
 from entscore.training.recipe import Lora
+
+
+def starting_judge(name: str, output: Path) -> JudgeSpec:
+    judge = find_judge(name)
+    if judge.folder is None:
+        raise InputError(
+            f"model.start_from: {name} has no {MANIFEST}, so `entscore train` did not write it. "
+            "Give a plain model as model.backbone."
+        )
+    if judge.folder.samefile(output):
+        raise InputError(
+            f"{output} is model.start_from, which training would replace. Choose another output."
+        )
+    return judge
 
 
 @torch.no_grad()
 def start_from(
-    judge: JudgeSpec, learner: Learner, backbone: ModelSource, lora: Lora | None
+    judge: JudgeSpec, network: JudgeNetwork, backbone: ModelSource, lora: Lora | None
 ) -> None:
     assert judge.folder is not None
     assert judge.manifest is not None
@@ -22,7 +39,11 @@ def start_from(
             f"backbone is {_named(backbone)}. Give the same model.backbone and model.revision."
         )
     trained = safetensors.torch.load_file(judge.folder / judge.manifest.weights)
-    own = learner.trainable()
+    own = network.trainable()
+    # A sentence head can be added or dropped.
+    for name in own.keys() ^ trained.keys():
+        if name.startswith("sentence_head."):
+            del (own if name in own else trained)[name]
     fits = {n: v.shape for n, v in trained.items()} == {n: v.shape for n, v in own.items()}
     if not fits or judge.manifest.lora_scale != (lora.scale if lora else None):
         raise InputError(

@@ -19,7 +19,7 @@ from entscore.support.progress import progress
 _DEV_STORIES_AT_ONCE = 8
 
 
-class RewriterLearner(nn.Module):
+class RewriterNetwork(nn.Module):
     def __init__(self, source: ModelSource, dropout: float) -> None:
         super().__init__()
         self.model, missing = load_model("AutoModelForCausalLM", source)
