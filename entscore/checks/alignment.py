@@ -18,6 +18,7 @@ _OWN_WINS, _OTHER_WINS, _OTHER_WINS_CLEARLY = -2, 1, 4
 # The evidence that a refusal needs grows with the number of endings, between these bounds.
 _LEAST_EVIDENCE, _MOST_EVIDENCE = 7, 20
 _NEIGHBOURS = (1, -1, 2, -2, 3, -3)
+_NEAR = [offset for offset in range(-10, 11) if offset]
 _COMMON_SHARE, _SAMPLE, _LOOKS = 0.05, 200, 400
 # An ending that begins or ends with this many characters of its story is its own.
 _QUOTATION = 20
@@ -70,23 +71,28 @@ class Pairing:
         step, start, evidence = 1 + size // _LOOKS, 0, 0
         for index in range(0, len(self._endings), step):
             if evidence <= 0:
-                start, evidence = max(index - step + 1, 0), 0
+                start, evidence = index, 0
             evidence += self._evidence(index, [(index + offset) % size for offset in offsets])
             if evidence >= needed:
-                return range(start, index + 1)
+                return range(self._slip_before(start), index + 1)
         return None
 
     def last_misfit(self) -> range | None:
         """A line that was lost or added near the end leaves no long stretch, but moves the last."""
-        start = end = len(self._endings)
-        # Not every ending that has moved shows it, so go back to the last that is in its place.
+        return range(self._slip_before(len(self._endings)), len(self._endings))
+
+    def _slip_before(self, end: int) -> int:
+        """Where the endings up to here begin to fit their neighbours' stories, or else `end`."""
+        start, evidence, most = end, 0, _OTHER_WINS_CLEARLY - 1
         for index in reversed(range(end)):
-            near = (index + offset for offset in _NEIGHBOURS)
-            evidence = self._evidence(index, [i for i in near if 0 <= i < len(self._stories)])
-            if evidence < 0:
+            near = (index + offset for offset in _NEAR)
+            one = self._evidence(index, [i for i in near if 0 <= i < len(self._stories)])
+            evidence += one if one != _OTHER_WINS else 0
+            if evidence > most:
+                start, most = index, evidence
+            elif evidence < most - _MOST_EVIDENCE:
                 break
-            start = index if evidence == _OTHER_WINS_CLEARLY else start
-        return range(start, end)
+        return start
 
     def owners(self, stretch: range) -> dict[int, int]:
         """For each ending of a stretch that clearly has one, the other story that it belongs to."""

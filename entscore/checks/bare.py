@@ -34,6 +34,17 @@ _TALK = re.compile(
     r"|let me know if|hope (?:this|that) helps|would you like me to|rate limit|request timed out"
     r"|i (?:can't|cannot|won't|am unable to) (?:help with|assist|fulfil|comply|rewrite))"
 )
+# In the ending's own paragraph, talk is a sentence in the writer's voice about the writing.
+_VOICE = re.compile(r"\b(?:i|me|you|here(?:'s| is))\b")
+_WRITING = re.compile(
+    r"\b(?:the story|ending|sentences?|rewrite|edits?|wording|write (?:about )?that|let me try)\b"
+)
+_SPEECH = re.compile(r'"[^"]*"?')
+# An assent or a name before the ending, or a stop word after it.
+_FRAME = re.compile(
+    r"^(?:(?:Sure|Certainly|Okay|Alright|Absolutely|Got it)(?: thing)?[,.!]|Of course!)"
+    r"|^\w+(?: \w+)? [-\u2013\u2014] [A-Z]|[.!?] [A-Z]{3,}$"
+)
 _NO_STORY = re.compile(r"\W*(?:n/a|none|null|nan|unchanged|no change|same|error|timeout)\W*")
 
 
@@ -107,10 +118,18 @@ def _is_one_block(text: str, story: Story) -> bool:
     return are_sentences and is_short if re.search(r"\n\s*\n", text) else are_sentences or is_short
 
 
+def _has_talk(text: str, told: str) -> bool:
+    """Words that the story itself has are no sign of talk."""
+    said = text.lower()
+    signs = [*_TALK.findall(said), *map(str.lower, _FRAME.findall(text))]
+    if _WRITING.search(said):
+        sentences = filter(_VOICE.search, re.split(r"[.!?]", _SPEECH.sub("", said)))
+        signs += _WRITING.findall(" ".join(sentences))
+    return bool(_NO_STORY.fullmatch(said)) or any(sign not in told for sign in signs)
+
+
 def _flaw_of_content(text: str, story: Story) -> str:
-    said = plain_quotes(text).lower()
-    told = f"{story.context} {story.original_ending}".lower()
-    if _NO_STORY.fullmatch(said) or any(talk not in told for talk in _TALK.findall(said)):
+    if _has_talk(plain_quotes(text), f"{story.context} {story.original_ending}".lower()):
         return "talk that is not story"
     if story.premise and story.premise[:15] in text and is_longer_than_an_ending(text, story):
         start, letters = (story.premise, story.counterfactual), fingerprint(text)

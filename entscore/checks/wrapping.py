@@ -95,6 +95,9 @@ def _without_tags(text: str, story: Story) -> str:
 def _without_markdown(text: str, story: Story) -> str:
     if (fenced := _FENCE.fullmatch(text)) and fenced[1] not in fenced[2]:
         text = fenced[2]
+    # A system that sets the changed sentence apart does not mean it as part of the ending.
+    if story.counterfactual:
+        text = text.removeprefix(f"**{story.counterfactual}**")
     return _EMPHASIS.sub(r"\2", text)
 
 

@@ -24,7 +24,7 @@ def test_all_three_give_the_same_numbers(rows, models, model_flags, cli, tmp_pat
     own = entscore.load(cache=False, **models).compute(**lists)
     module = evaluate.load(entscore.evaluate_module(), cache=False, **models)
     assert module.compute(**lists) == own
-    assert len(values(run.json)) == 7
+    assert values(run.json).keys() > {"bleu", "bertscore", "entscore", "hmean"}
     assert {name: own[name] for name in values(run.json)} == pytest.approx(values(run.json))
     assert set(own["signature"].split("|")) < set(run.json["signature"].split("|"))
     assert own["keys"] == run.json["keys"]

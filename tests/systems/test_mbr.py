@@ -119,5 +119,5 @@ def test_a_rate_of_faults_is_minimised(by_rule):
         "original_endings": ["Her tulips won."],
     }
     candidates = [["Her tulips won.", "Her beans won."]]
-    chosen = entscore.mbr(candidates, utility="leftover_rate", judge=by_rule, **story)
+    chosen = entscore.mbr(candidates, utility="leftover_rate", **story)
     assert chosen == ["Her beans won."]
