@@ -16,7 +16,7 @@ from entscore.io.judgments.read import RatedSet, read_judgments
 from entscore.io.predictions.matching import RawPrediction, RawRun
 from entscore.io.predictions.options import Reading
 from entscore.stats.arrays import Floats
-from entscore.stories import System
+from entscore.stories import Story, System
 from entscore.support.notes import Notes
 from entscore.support.spelling import option
 from entscore.support.text import count_of, fingerprint, quoted
@@ -43,7 +43,7 @@ def with_references(items: list[Judgment], notes: Notes) -> list[Judgment]:
 
     It is known by its system's name, or by being a reference, as most of that system's are.
     """
-    written = defaultdict(list)
+    written: dict[str, list[str]] = defaultdict(list)
     for item in items:
         if len(item.endings) == 1 and _HUMAN.fullmatch(simplify(item.system)):
             written[item.story.key] += item.endings
@@ -85,7 +85,7 @@ def _cleaned(items: list[Judgment], reading: Reading, notes: Notes) -> list[Judg
     )
     everything = System("ratings", tuple(item.story for item in items), ())
     stories = checked_references(RawRun(everything, replies, is_by_position=False), reading, notes)
-    by_system = defaultdict(list)
+    by_system: dict[str, list[tuple[Story, RawPrediction]]] = defaultdict(list)
     for item, story, own in zip(items, stories, replies, strict=True):
         by_system[item.system] += [(story, reply) for reply in own]
     endings = {

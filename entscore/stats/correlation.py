@@ -96,7 +96,8 @@ def _counts(codes: Integers, weights: Floats) -> Floats:
     width = codes.max() + 1
     codes, weights = np.broadcast_arrays(codes, weights)
     cells = codes + width * np.arange(len(codes))[:, None]
-    return np.bincount(cells.ravel(), weights.ravel(), width * len(codes)).reshape(-1, width)
+    counts = np.bincount(cells.ravel(), weights.ravel(), width * len(codes))
+    return np.asarray(counts, float).reshape(-1, width)
 
 
 def _untied(counts: Floats) -> Floats:

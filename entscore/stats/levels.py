@@ -148,7 +148,7 @@ class StoryLevel(ItemLevel):
         return float(_means(np.ones((1, self._count)), gaps)[0]), self._flipped(gaps)
 
     def _flipped(self, each: Floats) -> Floats:
-        return np.concatenate([_means(1.0 - 2 * half, each) for half in self._halves])
+        return np.concatenate([_means(np.where(half, -1.0, 1.0), each) for half in self._halves])
 
 
 def _means(weights: Floats, each: Floats) -> Floats:
