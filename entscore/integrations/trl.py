@@ -6,7 +6,7 @@ from typing import Any
 from entscore.checks.bare import clean_reply
 from entscore.checks.references import with_bare_references
 from entscore.errors import InputError
-from entscore.io.fields import chat_reply
+from entscore.io.nested import chat_reply
 from entscore.io.predictions.batch import read_batch
 from entscore.io.predictions.options import Reading
 from entscore.metrics import Wanted

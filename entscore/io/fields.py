@@ -5,7 +5,7 @@ import json
 import math
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -13,6 +13,7 @@ from entscore.errors import InputError
 from entscore.io.columns import Columns, list_names, simplify
 from entscore.io.formats import limits
 from entscore.io.formats.rows import Row
+from entscore.io.nested import advise_paths, chat_reply
 from entscore.stories import Story
 from entscore.support.notes import Notes
 from entscore.support.spelling import column_option
@@ -61,37 +62,6 @@ def parse_literal(text: str) -> Any:
     return None
 
 
-def chat_reply(value: Any) -> Any:
-    """Of a list of chat messages, the text of the assistant's last. Anything else is unchanged."""
-    messages = value if isinstance(value, list) else []
-    if not messages or not all(
-        isinstance(m, dict) and m.keys() & {"role", "content"} for m in messages
-    ):
-        return value
-    replies = [m.get("content") for m in messages if m.get("role", "assistant") == "assistant"]
-    content = replies[-1] if replies else None
-    if isinstance(content, list):
-        return " ".join(str(part.get("text") or "") for part in content if isinstance(part, dict))
-    return content or ""
-
-
-def _paths_to_text(value: Any, path: str) -> Iterator[str]:
-    """The dotted path of each text of several words. Of chat messages, the last one counts."""
-    if isinstance(value, str) and value.count(" ") > 1:
-        yield path
-    elif isinstance(value, dict):
-        for key, item in value.items():
-            yield from _paths_to_text(item, f"{path}.{key}".lstrip("."))
-    elif isinstance(value, list) and value:
-        index = 0 if chat_reply(value) is value else -1
-        yield from _paths_to_text(value[index], f"{path}.{index}")
-
-
-def _advice(field: str, value: Any, path: str = "") -> str:
-    choices = [column_option(field, found) for found in _paths_to_text(value, path)]
-    return f"Name it with {' or '.join(choices[:6]) or column_option(field)}"
-
-
 def _whole(value: Any) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
@@ -126,7 +96,7 @@ class Fields:
             values = self.row.values
             unread = {k: v for k, v in values.items() if not self._columns.field_of(k)}
             raise self.error(
-                f"no {field} column among {list_names(values)}. {_advice(field, unread)}."
+                f"no {field} column among {list_names(values)}. {advise_paths(field, unread)}."
             )
 
     def lacks_premise(self) -> bool:
@@ -204,7 +174,7 @@ class Fields:
                 found = "null" if is_missing(part) else f"{type(part).__name__} {quoted(part)}"
                 advice = 'Write "" for an empty one'
                 if isinstance(part, dict) and field in self.layout:
-                    advice = _advice(field, value, self.layout[field][0])
+                    advice = advise_paths(field, value, self.layout[field][0])
                 raise self.error(
                     f"the {field} must be text or a list of sentences, not {found}. {advice}."
                 )

@@ -360,7 +360,7 @@ def test_slips_in_a_real_file(test_set, save, tmp_path):
         {**r, "ending": t} for r, t in zip(real, [*texts[:899], *texts[900:], ""], strict=True)
     ]
     assert "line 900: from here" in refused(read, save(moved), data=test_set)
-    for lost, more in [(1000, 8), (1868, 1)]:
+    for lost, more in [(1000, 8), (1869, 1)]:
         (tmp_path / "p.txt").write_text("\n".join(texts[:lost] + texts[lost + more :]))
         refusal = refused(read, tmp_path / "p.txt", data=test_set, allow_partial=True)
         assert f"line {lost + 1:,}: from here" in refusal

@@ -41,7 +41,7 @@ def split_runs(
     """A file's rows by run. With no column that tells a story's rows apart, the one run is ""."""
     columns = zip(*(entry.labels for entry in entries), strict=False)
     telling = [labels for labels in columns if _tells_apart(entries, labels, data, limit)]
-    samples = [entry.sample for entry in entries]
+    samples = tuple(entry.sample for entry in entries)
     has_samples = _tells_apart(entries, samples, data, limit)
     if has_samples and samples_are_runs:
         telling.append(samples)
