@@ -108,16 +108,15 @@ class Submissions:
         return entry
 
     def _place(self, name: str, overwrite: bool) -> tuple[Path, dict[Path, Entry]]:
-        """The file of the entry of this name, or a new one, and the board's entries."""
+        """The file of the entry of this name, or a new one, and the entries that can be read."""
         entries, place = {}, free_path(self._folder, name)
         for path in sorted(self._folder.glob("*.json")):
             try:
                 entries[path] = read_entry(path)
             except InputError:
                 # Adding it again is the advice for a damaged entry.
-                if not (overwrite and path.stem == file_stem(name)):
-                    raise
-                place = path
+                if overwrite and path.stem == file_stem(name):
+                    place = path
         for path, entry in entries.items():
             if entry.name.casefold() == name.casefold():
                 if overwrite:

@@ -36,3 +36,8 @@ def test_a_name_stays_text_and_with_its_point():
     labels = {g.get("data-row"): g.find("text").text for g in root.findall(".//g[@class='label']")}
     assert labels == dict(zip("012", names, strict=True))
     assert "Shaded: no better than the best control (HMean 51.0)" in root.itertext()
+
+
+def test_a_point_without_intervals_is_drawn():
+    points = [Point("one story", *[Estimate(50, float("nan"), float("nan"))] * 2)]
+    assert b">one story<" in plot_bytes(points, "svg")
