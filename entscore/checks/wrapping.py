@@ -1,5 +1,6 @@
 """Taking from a reply what is certainly not its ending. Whatever is in doubt stays."""
 
+import html
 import re
 from collections.abc import Callable
 
@@ -25,6 +26,7 @@ _THOUGHT_BEGINS = re.compile(r"<\|channel\|?> ?(?:analysis|thought)|^analysis(?=
 _THOUGHT_ENDS = re.compile(r"<\|channel\|> ?final ?<\|message\|>|<channel\|>|assistantfinal")
 _LINE_BREAK = re.compile(r"<br ?/?>|<n>|<0x0A>|\\n")
 _EMPHASIS_TAG = re.compile(r"</?(?:b|i|u|em|strong|mark|ins)>")
+_ENTITY = re.compile(r"&#?\w+;")
 _EMPHASIS = re.compile(r"(?<![\w*])(\*{1,3}|_{1,2})(?=\S)([^*_\n]+)(?<=\S)\1(?![\w*])")
 _FENCE = re.compile(r'(```|""")(?:\w+ *\n|(?:text|plaintext|markdown|json) )?(.*)\1', re.S)
 
@@ -98,7 +100,7 @@ def _without_markdown(text: str, story: Story) -> str:
     # A system that sets the changed sentence apart does not mean it as part of the ending.
     if story.counterfactual:
         text = text.removeprefix(f"**{story.counterfactual}**")
-    return _EMPHASIS.sub(r"\2", text)
+    return _EMPHASIS.sub(r"\2", _ENTITY.sub(lambda entity: html.unescape(entity[0]), text))
 
 
 def _without_structure(text: str, story: Story) -> str:

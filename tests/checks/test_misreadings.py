@@ -250,6 +250,7 @@ def cleaned(text):
         "[{{'generated_text': '{}'}}]",
         "['She left.', 'It rained.']",
         "12) {}",
+        "<p>{}&nbsp;</p>",
         "1. She left.\n2. It rained.",
         "- She left.\n- It rained.",
         "s-7: {}",
