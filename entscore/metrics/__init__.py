@@ -45,7 +45,6 @@ BUILT_IN = [
     minimal_fit.METRIC,
     edit_agreement.METRIC,
 ]
-DEFAULTS = ("bleu", "bertscore", "entscore", "hmean", "edit_f1", "edit_rate", "copy_rate")
 # A result holds these beside the metrics' names.
 _RESERVED = {"data", "input", "intervals", "test", "ratings", "signature", "per_story", "warnings"}
 _RESERVED |= {"system", "story_id", "run", "runs", "stories", "slice", "note", "columns", "keys"}

@@ -20,6 +20,3 @@ def human_system(stories: Sequence[Story]) -> System:
     """It shows the first references. Each is scored in turn, against the others."""
     endings = tuple(story.references[0] for story in stories)
     return System(HUMAN, tuple(stories), endings, role="human")
-
-
-human_entrant = human_system

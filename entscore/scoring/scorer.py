@@ -28,7 +28,7 @@ from entscore.scoring.shared_judge import SharedJudge
 from entscore.scoring.signature import Parts, Signature, comparison_key, describe_stories
 from entscore.settings import Settings
 from entscore.stats.arrays import Floats, Integers
-from entscore.stories import Case, Role, Story, System
+from entscore.stories import Case, Story, System
 from entscore.support.notes import Notes
 from entscore.support.spelling import option
 from entscore.support.text import count_of, is_blank, plain_quotes
@@ -40,7 +40,6 @@ _FIELD_NAMES = {
     "initial": "initial sentence",
     "original_ending": "original ending",
 }
-__all__ = ["Entrant", "Measured", "Role", "Scorer"]
 
 
 class Entrant:

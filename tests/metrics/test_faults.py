@@ -115,7 +115,7 @@ def test_each_ending_is_judged_once_with_the_cache_off(by_rule):
 def test_lower_is_better_in_bold_and_against_the_controls(by_rule, save, cli, monkeypatch):
     # This control turns every leftover into a new error, and so cannot be beaten.
     monkeypatch.delitem(CONTROLS, "negation by rule")
-    files = [save(system(*[text] * 12), f"{n}.jsonl") for n, text in enumerate([ORIGINAL, MENDED])]
+    files = [save(system(*[text] * 60), f"{n}.jsonl") for n, text in enumerate([ORIGINAL, MENDED])]
     flags = ["eval", *files, "--metrics", "leftover_rate", "--controls", "--force"]
     result = cli(*flags, "--format", "json").json
     rates = {one["name"]: one["scores"]["leftover_rate"]["value"] for one in result["systems"]}

@@ -222,7 +222,7 @@ def test_functions_that_break_the_contract(options, words, rows):
 
 
 def test_a_board_shows_a_function_and_builds_without_it(module, board, rows, cli):
-    board.add(rows, "before")
+    board.add([{**row, "prediction": f"{row['prediction']} So it went."} for row in rows], "before")
     board.add(rows, "after", "--metrics", "bleu,mine:length")
     board.add(rows, "later")
     board.run("rescore", "--metrics", "bleu", module.with_name("preds.jsonl"))
@@ -242,6 +242,7 @@ def test_the_example_metric_of_the_guide(board, rows, save, cli, monkeypatch, tm
     default = entscore.load(judge=fit, bertscore_layer=2).compute(**as_lists(rows))["signature"]
     exec(source, namespace := {})
     monkeypatch.setattr(metrics, "BUILT_IN", [*metrics.BUILT_IN, namespace["METRIC"]])
+    monkeypatch.setattr("entscore.leaderboard.panel.BUILT_IN", metrics.BUILT_IN)
     assert (
         entscore.load(judge=fit, bertscore_layer=2).compute(**as_lists(rows))["signature"]
         == default

@@ -141,7 +141,7 @@ def test_the_walk_through(cli, reader, monkeypatch):
         if "sheets" in arguments:
             fill_in(arguments[-1])
     check, compared, *_, rated, _ = runs
-    assert all(told in check.err for told in ("prediction=output", "10 of 12", "lean"))
+    assert all(told in check.err for told in ("prediction=output", "10 of 12", "stripped"))
     assert "the best control is" in compared.out
     assert re.search(r"Ours & .*\\pm.*\n.*Chat & .*\n\\midrule", Path("table.tex").read_text())
     assert Path("figure.pdf").read_bytes().startswith(b"%PDF")
