@@ -92,7 +92,8 @@ def test_small_slices_get_the_same_care(rows):
     assert (gap["value"] > 0, gap["p"]) == (True, 1)
 
 
-@pytest.mark.parametrize(("count", "is_told"), [(51, False), (52, True)])
-def test_too_many_systems_for_the_resamples(count, is_told, rows):
-    result = entscore.compare({str(n): rows[:2] for n in range(count)}, metrics="copy_rate")
-    assert any("1,020 or more" in line for line in result["warnings"]) == is_told
+@pytest.mark.parametrize(("count", "resamples"), [(6, 100), (7, 120)])
+def test_resamples_are_raised_to_what_the_systems_need(count, resamples, rows):
+    systems = {str(n): rows[:2] for n in range(count)}
+    result = entscore.compare(systems, metrics="copy_rate", resamples=100)
+    assert f"resamples={resamples}," in result["signature"]
