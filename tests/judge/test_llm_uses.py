@@ -1,10 +1,12 @@
 """`--judge llm` works wherever a judge does. The mock objects to any sentence with an umbrella."""
 
 import pickle
+import re
 
 import pytest
-from chat_server import KEY, graded, item_of, serving
-from helpers import read_lines, values
+import torch
+from chat_server import KEY, asked, graded, item_of, serving
+from helpers import ROOT, read_lines, values
 
 import entscore
 
@@ -98,3 +100,48 @@ def test_it_guides_educat(cli, llm, generators, data, server, tmp_path):
     assert run.code == 0, run.err
     assert read_lines(tmp_path / "out.jsonl")[0]["used_judge"]
     assert len(server.requests) >= 6
+
+
+@pytest.mark.slow
+def test_the_docs_three_commands_distil_it(cli, server, judge, rows, save, tmp_path, monkeypatch):
+    docs = (ROOT / "docs" / "llm-judge.md").read_text().partition("## Distilling")[2]
+    commands, recipe = re.findall(r"```\w+\n(.*?)```", docs, re.S)
+    recipe = re.sub(r'backbone = ".*"', f'backbone = "{judge}"', recipe)
+    (tmp_path / "distil.toml").write_text(f"{recipe}[steps]\nepochs = 10\nlearning_rate = 0.01\n")
+    for name, part in (("train", rows[:8]), ("dev", rows[8:])):
+        bad = [
+            {**row, "system": "bad", "prediction": f"{row['prediction']} {STRAY}"} for row in part
+        ]
+        save([*({**row, "system": "good"} for row in part), *bad], f"{name}-endings.jsonl")
+    monkeypatch.chdir(tmp_path)
+    for line in commands.replace("URL", server.address).splitlines():
+        run = cli(*line.split()[1:])
+        assert run.code == 0, run.err
+    flags = ["--judge", "my-judge", "--metrics", "entscore", "--format", "json"]
+    result = cli("eval", "dev-endings.jsonl", *flags, "--per-story", "read.jsonl").json
+    good, bad = values(result, 0), values(result, 1)
+    assert good["entscore"] > 50 > bad["entscore"]
+    fits = {True: [], False: []}
+    for row in read_lines("read.jsonl"):
+        for sentence in row["sentences"]:
+            fits[sentence["text"] == STRAY].append(sentence["fit"])
+    assert max(fits[True]) < min(fits[False])
+    assert len(server.requests) == 24
+
+
+@pytest.mark.slow
+def test_a_teacher_by_a_rubric_beside_the_recipe(train, settings, server, tmp_path):
+    (tmp_path / "rubric.md").write_text("Be strict.")
+
+    def taught(name, is_faulty):
+        server.respond = lambda request: graded(request, lambda _: is_faulty)
+        teacher = {**settings, "judge_lm": name, "rubric": "rubric.md"}
+        run = train("--max-steps", 1, output=name, teacher=teacher)
+        assert run.code == 0, run.err
+        weights = torch.load(tmp_path / name / "checkpoint.pt")["weights"]
+        return torch.cat([weight.flatten() for weight in weights.values()])
+
+    assert not torch.equal(taught("harsh", True), taught("mild", False))
+    assert all(asked(request).startswith("Be strict.") for request in server.requests)
+    files = [path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()]
+    assert not any(KEY.encode() in content for content in files)
