@@ -2,6 +2,7 @@
 
 import pickle
 import re
+from statistics import mean
 
 import pytest
 import torch
@@ -107,7 +108,7 @@ def test_the_docs_three_commands_distil_it(cli, server, judge, rows, save, tmp_p
     docs = (ROOT / "docs" / "llm-judge.md").read_text().partition("## Distilling")[2]
     commands, recipe = re.findall(r"```\w+\n(.*?)```", docs, re.S)
     recipe = re.sub(r'backbone = ".*"', f'backbone = "{judge}"', recipe)
-    (tmp_path / "distil.toml").write_text(f"{recipe}[steps]\nepochs = 10\nlearning_rate = 0.01\n")
+    (tmp_path / "distil.toml").write_text(f"{recipe}[steps]\nepochs = 40\nlearning_rate = 0.01\n")
     for name, part in (("train", rows[:8]), ("dev", rows[8:])):
         bad = [
             {**row, "system": "bad", "prediction": f"{row['prediction']} {STRAY}"} for row in part
@@ -125,7 +126,7 @@ def test_the_docs_three_commands_distil_it(cli, server, judge, rows, save, tmp_p
     for row in read_lines("read.jsonl"):
         for sentence in row["sentences"]:
             fits[sentence["text"] == STRAY].append(sentence["fit"])
-    assert max(fits[True]) < min(fits[False])
+    assert mean(fits[True]) + 5 < mean(fits[False])
     assert len(server.requests) == 24
 
 
