@@ -24,6 +24,7 @@ BENCHMARKS = {
     "statistics": commands.statistics,
     "refusals": refusals.refusals,
     "judge": judges.judge,
+    "verdicts": judges.verdicts,
     "rivals": rivals.rivals,
     "precision": precisions.precision,
     "rounding": precisions.rounding,
@@ -35,7 +36,7 @@ BENCHMARKS = {
     "mbr": selection.mbr,
     "delorean": decoding.delorean,
     "scaling": scaling.scaling,
-    "rerun": commands.rerun,
+    "eval": commands.default_eval,
 }
 
 names = sys.argv[1:] or list(BENCHMARKS)

@@ -9,6 +9,7 @@ from benchmarks.common import (
     Result,
     compare,
     empty_cache,
+    pairs_of,
     python,
     run_measured,
     seconds,
@@ -16,11 +17,14 @@ from benchmarks.common import (
     stories,
     write_system,
 )
+from entscore.judge.loading import load_judge
 from entscore.metrics import choose_metrics
+from entscore.metrics.bertscore import DEFAULT_MODEL
+from entscore.models.source import find_model
 from entscore.scoring.comparison import TESTS, Resampling
-from entscore.scoring.evaluation import compare_on, summarise
-from entscore.scoring.results import Contender
-from entscore.scoring.scorer import Entrant, Scorer
+from entscore.scoring.protocol import compare_on, summarise
+from entscore.scoring.results import ResultRow
+from entscore.scoring.scorer import Scorer
 from entscore.settings import Settings
 from entscore.stories import System
 from entscore.support.notes import Notes
@@ -51,35 +55,51 @@ def bleu() -> Iterator[Result]:
             their_rates.append(count / seconds(lambda: python("-m", *theirs)))
     figure, rates = compare(our_rates, their_rates, "{:.2f}x")
     work = "--metrics bleu against sacrebleu --confidence"
-    yield Result(work, figure, "1x", f"{rates} stories/s")
+    yield Result(work, figure, "2x", f"{rates} stories/s")
 
 
 def statistics() -> Iterator[Result]:
     some, rng = tuple(stories()), np.random.default_rng(0)
     systems = [System(str(n), some, tuple(stand_in(story, n) for story in some)) for n in range(10)]
     plain = ["bleu", "edit_f1", "edit_rate", "copy_rate"]
-    measured = Scorer(plain, Settings()).measure([*map(Entrant.of, systems)], plain, Notes())
+    measured = Scorer(plain, Settings()).measure(systems, plain, Notes())
     # Resampling costs the same whatever the neural scores are, so random ones stand in.
     for system in measured:
         for name in ("bertscore", "entscore"):
             system.statistics[name] = np.column_stack([rng.random(len(some)), np.ones(len(some))])
-    contenders, metrics = [Contender([system]) for system in measured], choose_metrics(None)
+    rows = [ResultRow([system]) for system in measured]
+    metrics = choose_metrics([*plain, "bertscore", "entscore", "hmean"])
 
     def run(test: str) -> None:
-        comparison = compare_on(contenders, range(len(some)), Resampling(test=test))
-        summarise(comparison, contenders, metrics)
+        comparison = compare_on(rows, range(len(some)), Resampling(test=test))
+        summarise(comparison, rows, metrics)
 
     for test in TESTS:
         taken = seconds(partial(run, test), 3)
-        yield Result(
-            f"Intervals and {test} tests, 10 systems", f"{taken:.2f} s", "2 s", "7 metrics"
-        )
+        work = f"Intervals and {test} tests, 10 systems"
+        yield Result(work, f"{taken:.2f} s", "2 s", f"{len(metrics)} metrics")
 
 
-def rerun() -> Iterator[Result]:
+def _judge_alone() -> float:
+    """The default judge's seconds on the test set, once it is loaded."""
+    judge, pairs = load_judge(Settings(cache=False)), pairs_of(stories())
+    judge.judge_pairs(pairs[:4], Notes())
+    return seconds(lambda: judge.judge_pairs(pairs, Notes()))
+
+
+def default_eval() -> Iterator[Result]:
+    # Downloads are kept out of the timed command.
+    find_model(DEFAULT_MODEL)
+    alone = _judge_alone()
     with empty_cache() as folder:
         path = write_system(folder / "preds.jsonl", stories())
         (first, peak), (again, _) = (run_measured("eval", path) for _ in range(2))
+    yield Result(
+        "A first default eval, against its judge's pass alone",
+        f"{first / alone:.2f}x the time",
+        "at most 1.4x",
+        f"{first:.0f} and {alone:.0f} s",
+    )
     yield Result(
         "The same evaluation again",
         f"{first / again:.0f}x",

@@ -20,6 +20,8 @@ from entscore.support.notes import Notes
 from entscore.support.text import TextPair
 from entscore.systems.output import Output, output_row
 
+# The paper's backbone, and a small one. READER is XL's backbone, with a verdict on each sentence.
+LARGE, BASE, XL, READER = "large", "base-v2", "xl", "reader"
 # A small parent, because a child's peak memory starts from that of the process it was forked from.
 _PEAK_MEMORY = """
 import resource, subprocess, sys

@@ -7,6 +7,10 @@ import torch
 
 import entscore
 from benchmarks.common import (
+    BASE,
+    LARGE,
+    READER,
+    XL,
     Result,
     compare,
     empty_cache,
@@ -16,7 +20,7 @@ from benchmarks.common import (
     stories,
     take_turns,
 )
-from benchmarks.precisions import fast_precisions
+from benchmarks.precisions import fast_precisions, scoring, timed_rounds
 from entscore.judge.classifier import ClassifierJudge
 from entscore.judge.network import load_network
 from entscore.models import onednn
@@ -80,7 +84,7 @@ def gigaflops_a_story(metric: ClassifierJudge, some: Sequence[Story]) -> float:
 
 def judge() -> Iterator[Result]:
     large, base, xl = (
-        ClassifierJudge(Settings(device="cpu", judge=name)) for name in ("large", "base", "xl")
+        ClassifierJudge(Settings(device="cpu", judge=name)) for name in (LARGE, BASE, XL)
     )
     theirs, every = authors_way(large), stories(_ROUNDS * _STORIES_A_ROUND)
 
@@ -95,16 +99,26 @@ def judge() -> Iterator[Result]:
     for work, ours, other, style, target, unit in [
         ("EntScore against the authors' way", "large", "authors", "{:.1f}x", "25x", "stories/s"),
         ("EntScore, of the matrix rate", "large_rate", "matrix_rate", "{:.0%}", "85%", "GFLOP/s"),
-        ("The base judge against the large", "base", "large", "{:.2f}x", "3x", "stories/s"),
-        ("The xl judge against the large", "xl", "large", "{:.2f}x", "0.8x", "stories/s"),
+        (f"{BASE} against {LARGE}", "base", "large", "{:.2f}x", "3x", "stories/s"),
+        (f"{XL} against {LARGE}", "xl", "large", "{:.2f}x", "0.8x", "stories/s"),
     ]:
         figure, rates = compare([r[ours] for r in rounds], [r[other] for r in rounds], style)
         yield Result(work, figure, target, f"{rates} {unit}")
 
 
+def verdicts() -> Iterator[Result]:
+    """The two judges share a backbone, so only the sentences' verdicts set them apart."""
+    rounds = timed_rounds(READER)
+    # The gap is small beside a machine's drift, so it takes more rounds.
+    rates = take_turns({judge: scoring(judge, "fp32") for judge in (READER, XL)}, rounds * 3)
+    figure, both = compare(rates[XL], rates[READER], "{:.2f}x")
+    work = f"The time of {READER}, with verdicts, against {XL}"
+    yield Result(work, figure, "at most 1.05x", f"{both} pairs/s, {XL} first")
+
+
 def reward() -> Iterator[Result]:
     """The whole call that a training loop makes, with its default judge and metric."""
-    theirs, every = authors_way(ClassifierJudge(Settings(judge="large"))), stories(5 * 64)
+    theirs, every = authors_way(ClassifierJudge(Settings(judge=LARGE))), stories(5 * 64)
     rounds = [every[start::5] for start in range(5)]
 
     def rewarding(precision: str) -> Callable[[Sequence[Story]], object]:

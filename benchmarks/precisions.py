@@ -9,7 +9,18 @@ from unittest.mock import patch
 import numpy as np
 import torch
 
-from benchmarks.common import Result, compare, pairs_of, python, stories, take_turns
+from benchmarks.common import (
+    BASE,
+    LARGE,
+    READER,
+    XL,
+    Result,
+    compare,
+    pairs_of,
+    python,
+    stories,
+    take_turns,
+)
 from entscore.io.data import read_stories
 from entscore.judge.classifier import ClassifierJudge
 from entscore.judge.spec import find_judge
@@ -23,7 +34,7 @@ from entscore.support.text import TextPair
 
 # Pairs to their scores, from 0 to 100.
 Scoring = Callable[[Sequence[TextPair]], Floats]
-JUDGES = ("large", "xl")
+JUDGES = (LARGE, XL, READER)
 _ROUNDS, _PAIRS_A_ROUND = 5, 32
 # These hold oneDNN, torch and MKL to the instructions of an older CPU.
 _WITHOUT_AMX = {"ONEDNN_MAX_CPU_ISA": "AVX512_CORE_VNNI"}
@@ -36,16 +47,17 @@ _AVX2_ALONE = {
 
 def fast_precisions() -> list[str]:
     """Those that this CPU has instructions for."""
-    has_bf16 = cpu_has("avx512_bf16", "bf16")
-    return ["bf16"] * has_bf16 + ["int8"] * int8.runs_on(torch.device("cpu"))
+    runs = {"bf16": cpu_has("avx512_bf16", "bf16"), "int8": int8.runs_on(torch.device("cpu"))}
+    return [name for name in runs if runs[name]]
 
 
 def scoring(judge: str, precision: str) -> Scoring:
+    """A judge that gives sentence verdicts computes them too."""
     model = ClassifierJudge(Settings(judge=judge, device="cpu", precision=precision)).model
 
     def score(pairs: Sequence[TextPair]) -> Floats:
         scored = {index: value for batch in model.score(pairs) for index, value in batch.items()}
-        return 100 * np.array([scored[index][0] for index in range(len(pairs))])
+        return 100 * np.array([scored[index].value for index in range(len(pairs))])
 
     return score
 
@@ -113,11 +125,11 @@ def precision() -> Iterator[Result]:
 
 def rounding() -> Iterator[Result]:
     pairs, target = dev_pairs(500), "0.3 and 1.2"
-    for judge in (*JUDGES, "base-v2"):
+    for judge in (*JUDGES, BASE):
         exact = scoring(judge, "fp32")(pairs)
         for name in fast_precisions():
             moves = scoring(judge, name)(pairs) - exact
-            yield errors(f"{judge} in {name}", moves, target * (name == "int8"))
+            yield errors(f"{judge} in {name}", moves, target if name == "int8" else "")
         if _has_vnni():
             with patch.object(calibration, "weight_bits", lambda: 7):
                 score = scoring(judge, "int8")

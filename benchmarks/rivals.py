@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -115,11 +114,12 @@ def _against_rivals(judge: str, folder: Path) -> Iterator[Result]:
     plain = {"transformers": with_transformers(spec), "ONNX Runtime": onnx_fp32}
     ours = {precision: scoring(judge, precision) for precision in ("fp32", "int8")}
     rates = take_turns({**plain, "ONNX Runtime in int8": onnx_int8, **ours}, timed_rounds(judge))
-    faster = max(plain, key=lambda name: median(rates[name]))
+    # The rivals score the whole ending alone.
+    duty = ", with verdicts," if spec.sentence_calibration else ""
     for precision, rival in [*(("fp32", name) for name in plain), ("int8", "ONNX Runtime in int8")]:
         figure, both = compare(rates[precision], rates[rival], "{:.2f}x")
-        target = "1x, aiming at 1.4x" * (rival == faster)
-        yield Result(f"{judge} in {precision} against {rival}", figure, target, f"{both} pairs/s")
+        work = f"{judge}{duty} in {precision} against {rival}"
+        yield Result(work, figure, "1x" if precision == "fp32" else "", f"{both} pairs/s")
     pairs = dev_pairs(32)
     exact = ours["fp32"](pairs)
     for name, score in plain.items():

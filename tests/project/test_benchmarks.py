@@ -1,5 +1,7 @@
 """The benchmarks' rivals compute what entscore does. No test looks at a time."""
 
+import runpy
+
 import pytest
 from helpers import as_lists
 
@@ -8,10 +10,18 @@ from benchmarks.gpu import random_judge
 from benchmarks.precisions import scoring
 from entscore.judge.spec import find_judge
 
+pytestmark = pytest.mark.slow
 
-@pytest.mark.parametrize("family", ["roberta", "deberta"])
-def test_the_rivals_give_our_scores(family, tiny, judge, rows, tmp_path):
-    folder = str(tiny.deberta(tmp_path / "judge") if family == "deberta" else judge)
+
+def test_every_benchmark_imports(monkeypatch):
+    monkeypatch.setattr("sys.argv", ["benchmarks", "unknown"])
+    with pytest.raises(SystemExit, match="Choose from: startup, bleu"):
+        runpy.run_module("benchmarks")
+
+
+@pytest.mark.parametrize("kind", ["reader", "deberta"])
+def test_the_rivals_give_our_scores(kind, tiny, reader, rows, tmp_path):
+    folder = str(tiny.deberta(tmp_path / "judge") if kind == "deberta" else reader)
     spec, lists = find_judge(folder), as_lists(rows)
     pairs = list(zip(lists["contexts"], lists["predictions"], strict=True))
     ours = scoring(folder, "fp32")(pairs)
