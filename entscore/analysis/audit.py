@@ -19,7 +19,7 @@ from entscore.scoring.scorer import Scorer
 from entscore.scoring.signature import Signature, describe_stories
 from entscore.settings import Settings
 from entscore.stats.arrays import Estimate
-from entscore.stats.classification import quality_intervals
+from entscore.stats.classification import quality_intervals, share_interval
 from entscore.stats.resampling import interval
 from entscore.stories import Story
 from entscore.support.notes import Notes
@@ -170,6 +170,5 @@ def _four_pairs(
     labels = np.array([pair.fits for pair in pairs]).reshape(-1, len(KINDS))
     rng = np.random.default_rng(options.seed)
     draws = [rng.integers(len(stories), size=len(stories)) for _ in range(options.resamples)]
-    means = np.array([100 * chances[draw].mean(0) for draw in draws])
-    kinds = {k: interval(100 * chances[:, i].mean(), means[:, i]) for i, k in enumerate(KINDS)}
+    kinds = {kind: share_interval(own, options.resamples, options.seed) for kind, own in zip(KINDS, chances.T, strict=True)}
     return quality_intervals(chances, labels, draws), kinds

@@ -32,7 +32,7 @@ def check_device(name: str | None) -> None:
             if device.type == "cpu"
             else (f"the device is {device.type}", "fp16")
         )
-        on_cpu = f" or {option('device', 'cpu')}" * runs_on(torch.device("cpu"))
+        on_cpu = f" or {option('device', 'cpu')}" if runs_on(torch.device("cpu")) else ""
         raise InputError(
             f"{option('precision', 'int8')} needs an x86-64 CPU, and {place}. "
             f"Use {option('precision', other)}{on_cpu}."

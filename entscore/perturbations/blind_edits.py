@@ -96,7 +96,8 @@ class BlindEdits:
         verb = tokens[place]
         if verb in AUXILIARIES:
             forms = [f"{verb} not", f"{verb} not", f"{verb} never", f"{verb} no longer"]
-            forms += [f"{verb}n't"] * (verb not in ("am", "can", "will"))
+            if verb not in ("am", "can", "will"):
+                forms.append(f"{verb}n't")
         else:
             forms = [f"{negator} {verb}" for negator in ("never", "never", "not", "no longer")]
             forms += [f"{lead} {PRESENT_OF.get(verb, verb)}" for lead in words.REFUSALS]

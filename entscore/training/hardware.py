@@ -9,10 +9,11 @@ from accelerate.utils import InitProcessGroupKwargs, gather_object
 
 from entscore.errors import InputError
 from entscore.models import int8
+from entscore.models.attention import misreads_views
 from entscore.models.loading import choose_device
 from entscore.support.notes import Notes
 from entscore.support.spelling import option
-from entscore.support.workers import PATIENCE
+from entscore.support.workers import PATIENCE, refuse_one_device
 
 
 class Hardware:
@@ -26,11 +27,8 @@ class Hardware:
             kwargs_handlers=[InitProcessGroupKwargs(timeout=PATIENCE)],
         )
         is_shared = self.accelerator.num_processes > 1
-        if is_shared and named and named.type != "cpu" and named.index is not None:
-            raise InputError(
-                f"{option('device', device)} names one device, and each process needs its own. "
-                f"Give {option('device', named.type)}, and choose the devices in the launcher."
-            )
+        if is_shared:
+            refuse_one_device(device)
         self.device: torch.device = named if named and not is_shared else self.accelerator.device
         # A scaler that is off passes every call through.
         self.scaler = self.accelerator.scaler or torch.amp.GradScaler("cpu", enabled=False)
@@ -41,6 +39,12 @@ class Hardware:
                 f"Mixed precision in {self.accelerator.mixed_precision} is not available on "
                 f"{self.device.type}, so training runs in fp32."
             )
+
+    def place(self, network: Any) -> None:
+        """Make a network ready for training. Its `model` is transformers'."""
+        network.to(self.device).train()
+        if misreads_views(self.device):
+            network.model.set_attn_implementation("eager")
 
     def share_out(self, measure: Callable[[Any], Iterable[Any]], items: list[Any]) -> list[Any]:
         """A result for each item. Every process measures a part, and gets them all."""

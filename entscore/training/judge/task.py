@@ -60,7 +60,7 @@ class JudgeTask(Task):
             raise InputError("data.labelled_dev needs endings that fit, and some that do not.")
         torch.manual_seed(recipe.steps.seed)
         self.network = JudgeNetwork(backbone, recipe, reads_sentences, site.notes)
-        self.network.to(site.hardware.device).train()
+        site.hardware.place(self.network)
         if start:
             start_from(start, self.network, backbone, recipe.lora)
         route_linear_layers(self.network)

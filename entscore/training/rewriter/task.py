@@ -34,7 +34,7 @@ class RewriterTask(Task):
         if (kind := backbone.config.get("model_type")) != "gpt2":
             raise InputError(f"model.backbone: a rewriter needs a GPT-2 of any size, not {kind}.")
         self.network = RewriterNetwork(backbone, recipe.model.dropout)
-        self.network.to(site.hardware.device).train()
+        site.hardware.place(self.network)
         if recipe.model.max_tokens > (limit := self.network.model.config.n_positions):
             raise InputError(
                 f"model.max_tokens is {recipe.model.max_tokens}, but the backbone takes {limit}."
