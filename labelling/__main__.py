@@ -70,14 +70,18 @@ def sheets(file: Path, folder: Path) -> None:
 @app.command()
 def collect(file: Path, folder: Path, output: Path) -> None:
     """Store the answers in the folder's out*.txt. A later file's answer replaces an earlier."""
-    lines = (line for path in sorted(folder.glob("out*.txt")) for line in path.read_text().splitlines())
+    lines = (
+        line for path in sorted(folder.glob("out*.txt")) for line in path.read_text().splitlines()
+    )
     answers = {number: rest for number, *rest in filter(None, map(str.split, lines))}
     rows = []
     for number, row in enumerate(_shuffled(file)):
         match answers.get(str(number)):
             case ["?", *_]:
                 continue
-            case ["0" | "1" | "2" | "3" | "4" as fit, letters] if len(letters) == len(split_sentences(row["ending"])):
+            case ["0" | "1" | "2" | "3" | "4" as fit, letters] if len(letters) == len(
+                split_sentences(row["ending"])
+            ):
                 text = row.get("stored") or {name: row[name] for name in ("context", "ending")}
                 rows.append({"source": row["source"], "fit": int(fit), "letters": letters, **text})
             case _:

@@ -49,7 +49,9 @@ def from_people(story: Story, data: str, count: int, rng: Random) -> Iterator[Ro
         "edited-under-initial": edited,
         "original-under-initial": original,
         "shortened": " ".join(rng.choice([parts[:1], parts[:2], parts[-1:], parts[1:]])),
-        "blind-edit": edits.bridge(original, story.premise) if is_bridged else edits.mechanical(original),
+        "blind-edit": edits.bridge(original, story.premise)
+        if is_bridged
+        else edits.mechanical(original),
     }
     left = [source for source, ending in endings.items() if ending]
     for _ in range(count):

@@ -37,7 +37,9 @@ def _told(story: Story) -> str:
 def _describe(ours: Sequence[str], theirs: Sequence[str]) -> str:
     words = [re.findall(r"[\w']+", text.lower()) for text in [*ours, *theirs]]
     places: dict[str, int] = {}
-    cells = [(row, places.setdefault(w, len(places))) for row, t in enumerate(words) for w in set(t)]
+    cells = [
+        (row, places.setdefault(w, len(places))) for row, t in enumerate(words) for w in set(t)
+    ]
     present = csr_array((np.ones(len(cells)), tuple(np.array(cells).T)))
     weighted = present * np.log(len(words) / present.sum(0))
     unit = csr_array(weighted / np.sqrt((weighted**2).sum(1))[:, None])

@@ -26,7 +26,11 @@ def found(data: str, settings: Settings, notes: Notes) -> dict[str, float]:
             outcomes["good endings accused of a needless edit"].append(NEEDLESS_EDIT in faults)
         else:
             place = ending.sentences.index(min(ending.sentences))
-            outcomes[f"{ending.source} found in its sentence"].append(faults[place] == ending.source)
+            outcomes[f"{ending.source} found in its sentence"].append(
+                faults[place] == ending.source
+            )
         if ending.fits:
-            outcomes["good endings accused of a conflict"].append(LEFTOVER in faults or NEW_ERROR in faults)
+            outcomes["good endings accused of a conflict"].append(
+                LEFTOVER in faults or NEW_ERROR in faults
+            )
     return {name: 100 * fmean(values) for name, values in sorted(outcomes.items())}

@@ -20,7 +20,6 @@ from entscore.scoring.signature import Signature, describe_stories
 from entscore.settings import Settings
 from entscore.stats.arrays import Estimate
 from entscore.stats.classification import quality_intervals, share_interval
-from entscore.stats.resampling import interval
 from entscore.stories import Story
 from entscore.support.notes import Notes
 from entscore.support.spelling import option
@@ -170,5 +169,8 @@ def _four_pairs(
     labels = np.array([pair.fits for pair in pairs]).reshape(-1, len(KINDS))
     rng = np.random.default_rng(options.seed)
     draws = [rng.integers(len(stories), size=len(stories)) for _ in range(options.resamples)]
-    kinds = {kind: share_interval(own, options.resamples, options.seed) for kind, own in zip(KINDS, chances.T, strict=True)}
+    kinds = {
+        kind: share_interval(own, options.resamples, options.seed)
+        for kind, own in zip(KINDS, chances.T, strict=True)
+    }
     return quality_intervals(chances, labels, draws), kinds

@@ -7,12 +7,10 @@ import torch
 from accelerate import Accelerator
 from accelerate.utils import InitProcessGroupKwargs, gather_object
 
-from entscore.errors import InputError
 from entscore.models import int8
 from entscore.models.attention import misreads_views
 from entscore.models.loading import choose_device
 from entscore.support.notes import Notes
-from entscore.support.spelling import option
 from entscore.support.workers import PATIENCE, refuse_one_device
 
 
