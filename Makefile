@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test browser lint bench
+.PHONY: demo test quick browser lint bench
 
 demo: .venv/installed
 	$(BIN)/entscore eval examples/preds.jsonl
@@ -9,19 +10,28 @@ demo: .venv/installed
 test: lint
 	$(BIN)/pytest
 
+quick: .venv/installed-dev
+	$(BIN)/pytest -m "not slow and not real_models"
+
 # Without a Chromium, the page tests skip. As root, this installs one with apt-get.
-browser: .venv/installed
+browser: .venv/installed-dev
 	sh tests/install_browser.sh $(BIN)/python
 
-lint: .venv/installed
+lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: .venv/installed
+bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks $(ONLY)
 
-.venv/installed: pyproject.toml constraints.txt
+$(BIN)/pip:
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) .
 	touch $@
+
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) '.[dev]'
+	touch .venv/installed $@
