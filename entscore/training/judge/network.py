@@ -70,7 +70,7 @@ class JudgeNetwork(nn.Module):
             for one, own in zip(examples, logits, strict=True)
         ]
         # Processes share a gradient for every weight, though a batch may label no sentence.
-        return torch.stack(losses).sum() + 0 * torch.cat(sentences).sum()
+        return torch.stack(losses).sum() + 0 * torch.cat([*sentences]).sum()
 
     @plain_settings()
     @torch.no_grad()
