@@ -9,6 +9,7 @@ from entscore.errors import InputError
 from entscore.io.nested import chat_reply
 from entscore.io.predictions.batch import read_batch
 from entscore.io.predictions.options import Reading
+from entscore.judge.llm import LlmJudge
 from entscore.metrics import Wanted
 from entscore.scoring.scorer import Scorer
 from entscore.settings import Settings
@@ -38,6 +39,8 @@ class Reward:
         judge = {"judge": DEFAULT_JUDGE} if usual.uses_judge([self._name]) else {}
         # Sampled endings seldom recur, so by default they do not fill the cache.
         self._scorer = Scorer([metric], Settings(**{"cache": False, **judge, **settings}))
+        if judge and isinstance(self._scorer.judge, LlmJudge):
+            self._scorer.judge.on_no_grade = Notes().add
         self._arguments, self._reading = (metric, reading, settings), reading
         # TRL logs a reward under this name.
         self.__name__ = self._name

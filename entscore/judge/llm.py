@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -50,6 +50,8 @@ class LlmJudge(Judge):
         self._rubric = read_prompt_file(settings.rubric or DEFAULT_RUBRIC, "rubric")
         self._answers: dict[Item, Answer] = {}
         self._client: ChatClient | None = None
+        # Set by a reward: an ending that gets no grade then scores 0, and this is told why.
+        self.on_no_grade: Callable[[str], None] | None = None
 
     @property
     def reads_sentences(self) -> bool:
@@ -82,20 +84,21 @@ class LlmJudge(Judge):
             )
             for item in self._ask(pending, notes):
                 store.put({self._key(item): json.dumps(self._answers[item]).encode()})
-        self._note_answers(places, notes)
-        return [_verdict(self._answers[item]) for item in items]
+        self._note_answers({i: place for i, place in places.items() if self._has_grade(i)}, notes)
+        return [_verdict(self._answers[i]) if self._has_grade(i) else Verdict(0.0) for i in items]
 
     def _has_grade(self, item: Item) -> bool:
         return item in self._answers and self._answers[item].fit != UNCLEAR
 
     def _ask(self, places: Mapping[Item, str], notes: Notes) -> Iterator[Item]:
-        """Each item as soon as it has a new answer. It raises unless all end with a grade."""
+        """Each item as soon as it has a new answer."""
         from entscore.models.chat_client import ChatClient
 
         self._client = self._client or ChatClient(self._endpoint, self._settings)
         queue = deque((item, self._request(item, place)) for item, place in places.items())
         misses, graded = Counter[Item](), 0
         failures: list[str] = []
+        garbled, has_given_up = 0, False
         with progress("EntScore", len(places), "requests") as bar:
             for item, reply in self._client.replies(queue, self._settings.judge_width, notes):
                 if self._take(item, reply):
@@ -109,9 +112,17 @@ class LlmJudge(Judge):
                     queue.appendleft((item, self._request(item, places[item], REMINDER)))
                 else:
                     failures.append(_failure(item, places[item], reply))
-                if len(failures) >= max(_MOST_FAILURES, graded):
+                    garbled += reply.status != "refused"
+                if self.on_no_grade:
+                    # Bad completions can cause any number of failures, unless nothing is ever read.
+                    has_given_up |= garbled >= _MOST_FAILURES and not self._answers
+                else:
+                    has_given_up |= len(failures) >= max(_MOST_FAILURES, graded)
+                if has_given_up:
                     queue.clear()
-        if failures:
+        if failures and self.on_no_grade and not has_given_up:
+            self.on_no_grade(f"{failures[0]} {count_of(len(failures), 'such ending')} earned 0.")
+        elif failures:
             raise InputError(
                 f"{failures[0]} There is no verdict for {count_of(len(places) - graded, 'ending')}"
                 f", and none is made up. Choose another {option('judge_lm')}, or leave those "

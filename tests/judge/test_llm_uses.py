@@ -6,7 +6,7 @@ from statistics import mean
 
 import pytest
 import torch
-from chat_server import KEY, asked, graded, item_of, serving
+from chat_server import KEY, asked, completion, failure, graded, item_of, serving
 from helpers import ROOT, read_lines, values
 
 import entscore
@@ -91,6 +91,22 @@ def test_a_reward_which_also_pickles_without_the_key(settings, server):
     stored = pickle.dumps(reward)
     assert KEY.encode() not in stored
     assert pickle.loads(stored)(["She left."], context=context[:1]) == [1]
+
+
+@pytest.mark.parametrize("answer", [completion("Lovely!"), failure(400, code="content_filter")])
+def test_a_completion_that_gets_no_grade_earns_nothing(answer, settings, server):
+    server.respond = lambda request: answer if "Gloop" in asked(request) else graded(request)
+    completions = ["She sighed.", *(f"Gloop came {n} times." for n in range(12))]
+    with pytest.warns(entscore.EntScoreWarning, match="12 such endings earned 0"):
+        paid = entscore.reward("entscore", **settings)(completions, context=["It rained."] * 13)
+    assert paid == [1] + [0] * 12
+
+
+def test_a_reward_whose_judge_can_never_be_read_is_an_error(settings, server):
+    server.respond = lambda _: completion("Lovely!")
+    completions = [f"She sighed {n} times." for n in range(10)]
+    with pytest.raises(entscore.InputError, match="Lovely"):
+        entscore.reward("entscore", **settings)(completions, context=["It rained."] * 10)
 
 
 @pytest.mark.slow
