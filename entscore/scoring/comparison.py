@@ -87,10 +87,9 @@ class Comparison:
         return [Difference(*gap, p, raw) for (gap, raw), p in zip(results, corrected, strict=True)]
 
     def better_than(self, base: int, others: Sequence[int], metric: Metric) -> set[int]:
-        """Those of `others` that are significantly better than `base`."""
+        """Those of `others` that are significantly above `base`."""
         gaps = zip(others, self.differences(base, others, metric), strict=True)
-        found = ((index, gap.value) for index, gap in gaps if gap.p < resampling.LEVEL)
-        return {index for index, value in found if value * metric.direction > 0}
+        return {index for index, gap in gaps if gap.p < resampling.LEVEL and gap.value > 0}
 
     def _resample(self, system: int, metric: Metric) -> Floats:
         """The mean over runs, on each resample of the stories."""

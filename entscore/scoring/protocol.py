@@ -192,9 +192,10 @@ def _floors(
     systems = [i for i, one in enumerate(rows) if one.role == "system"]
 
     def floor(metric: Metric) -> Floor:
-        best = max(controls, key=lambda i: metric.direction * comparison.run_scores(i, metric)[0])
+        best = max(controls, key=lambda i: comparison.run_scores(i, metric)[0])
         better = comparison.better_than(best, systems, metric)
         failing = [rows[index].name for index in systems if index not in better]
         return Floor(rows[best].name, failing)
 
-    return {metric.name: floor(metric) for metric in metrics if metric.direction}
+    # On each rate of faults some control is near 0, by having the other faults instead.
+    return {metric.name: floor(metric) for metric in metrics if metric.direction > 0}

@@ -10,7 +10,6 @@ from entscore.judge.verdict import Verdict
 from entscore.metrics.faults.alignment import align
 from entscore.metrics.faults.conflicts import conflicts
 from entscore.metrics.faults.needless import is_needless, restorations
-from entscore.scoring.controls import CONTROLS
 from entscore.support.text import split_sentences
 
 CONTEXT = "Noor and Ben planted tulips. Deer ate every bulb."
@@ -112,19 +111,18 @@ def test_each_ending_is_judged_once_with_the_cache_off(by_rule):
     assert set(Counter(by_rule.read).values()) == {1}
 
 
-def test_lower_is_better_in_bold_and_against_the_controls(by_rule, save, cli, monkeypatch):
-    # This control turns every leftover into a new error, and so cannot be beaten.
-    monkeypatch.delitem(CONTROLS, "negation by rule")
+def test_a_rate_is_best_when_lowest_and_gets_no_verdict_against_the_controls(by_rule, save, cli):
     files = [save(system(*[text] * 60), f"{n}.jsonl") for n, text in enumerate([ORIGINAL, MENDED])]
-    flags = ["eval", *files, "--metrics", "leftover_rate", "--controls", "--force"]
+    flags = ["eval", *files, "--metrics", "leftover_rate,entscore", "--controls", "--force"]
     result = cli(*flags, "--format", "json").json
     rates = {one["name"]: one["scores"]["leftover_rate"]["value"] for one in result["systems"]}
     assert result["systems"][1]["differences"]["leftover_rate"]["value"] == -100
-    assert rates[result["controls"]["leftover_rate"]["best"]] == min(list(rates.values())[2:]) > 0
-    assert result["controls"]["leftover_rate"]["not_beaten_by"] == ["0"]
+    assert rates["negation by rule"] == 0
+    assert list(result["controls"]) == ["entscore"]
     table = cli(*flags, "--format", "markdown", "--compact").out
-    for text in ("Leftovers ↓", "| 0 | 100.00 |", "| **0.00**†", "Not significantly better: 0."):
+    for text in ("Leftovers ↓", "| 0 | 10.00 | 100.00 |", "| **0.00**†"):
         assert text in table
+    assert "Leftovers: the best control" not in table
 
 
 def test_a_row_of_several_endings_says_what_its_first_scored(by_rule):
