@@ -3,16 +3,18 @@
 import re
 from typing import NamedTuple
 
-from entscore.checks.wrapping import MACHINE_STEPS, STEPS, TAG, is_longer_than_an_ending, unwrap
+from entscore.checks.talk import has_talk, is_narration
+from entscore.checks.wrapping import MACHINE_STEPS, STEPS, TAG, surplus_sentences, unwrap
 from entscore.stories import Story
-from entscore.support.text import fingerprint, is_blank, plain_quotes, split_sentences, tidy
+from entscore.support.text import fingerprint, is_blank, split_sentences, tidy
 
 # Most endings are one line of these characters, and need no closer look.
 _PLAIN = re.compile(r"""(?!analysis)[A-Za-z][A-Za-z0-9 .,'"!?$]*""")
-# Prose is letters, digits, accents, punctuation and currency signs. All else is markup.
+# Prose is letters, digits, accents, punctuation, currency signs and the stars of a censored word.
 _MARKUP = re.compile(
-    r"""[^\w\s.,;:!?'"()&%$/+@#`\xa1-\xbf\u0300-\u1fff\u2010-\u201f\u2026\u20a0-\u20bf"""
-    r"\u3001-\u300f\uff01-\uff1f-]|_|#(?!\d)|(?<!\w)`|---|^ *- |[a-z]\.[a-z]+[A-Z]",
+    r"""[^\w\s.,;:!?'"()&%$/+@#`*\xa1-\xbf\u0300-\u1fff\u2010-\u201f\u2026\u20a0-\u20bf"""
+    r"\u3001-\u300f\uff01-\uff1f-]|_|#(?!\d)|(?<!\w)`|---|^ *- |\A\.\.|[a-z]\.[a-z]+[A-Z]"
+    r"|(?<![\w*])\*|(?<!\*)\*\*(?![\w*])",
     re.M,
 )
 # UTF-8 that was read as Windows-1252, and the marks that tokenizers write for a space.
@@ -23,29 +25,9 @@ _LABEL = re.compile(
     r"""|^[^.\n]*: +(?!I )[A-Z]|: *$|^\(?\d[.)] """,
     re.M,
 )
-_ASIDE = re.compile(r"""^\(|[.!?]["']?\s+\([^()]*\)\.?$""")
-# A story does not speak of itself, of the task or of the machine that wrote it.
-_TALK = re.compile(
-    r"\b(?:counterfactual|rewritten|the user (?:wants|asks|asked|is asking)|as an ai\b"
-    r"|(?:original|new|revised|edited|adapted|updated|alternate|this) (?:ending|wording|premise)"
-    r"|the (?:ending (?:is|has|should|needs|now|remains|stays|already)|(?:second|last) sentence)"
-    r"|this (?:version|rewrite|revision|edit)\b|minimal(?:ly)? (?:edit|change)"
-    r"|no (?:changes?|edits?) (?:is |are )?(?:needed|necessary|required)"
-    r"|let me know if|hope (?:this|that) helps|would you like me to|rate limit|request timed out"
-    r"|i (?:can't|cannot|won't|am unable to) (?:help with|assist|fulfil|comply|rewrite))"
-)
-# In the ending's own paragraph, talk is a sentence in the writer's voice about the writing.
-_VOICE = re.compile(r"\b(?:i|me|you|here(?:'s| is))\b")
-_WRITING = re.compile(
-    r"\b(?:the story|ending|sentences?|rewrite|edits?|wording|write (?:about )?that|let me try)\b"
-)
-_SPEECH = re.compile(r'"[^"]*"?')
-# An assent or a name before the ending, or a stop word after it.
-_FRAME = re.compile(
-    r"^(?:(?:Sure|Certainly|Okay|Alright|Absolutely|Got it)(?: thing)?[,.!]|Of course!)"
-    r"|^\w+(?: \w+)? [-\u2013\u2014] [A-Z]|[.!?] [A-Z]{3,}$"
-)
-_NO_STORY = re.compile(r"\W*(?:n/a|none|null|nan|unchanged|no change|same|error|timeout)\W*")
+_ASIDE = re.compile(r"""^\(|[.!?]["']?\s+\([^()]*[^().!?]\)""")
+_ALL_QUOTED = re.compile(r'\A(?:"[^"]+",?\s*){3,}\Z')
+_PARAGRAPH = re.compile(r"\n\s*\n")
 
 
 class Cleaned(NamedTuple):
@@ -54,11 +36,6 @@ class Cleaned(NamedTuple):
     taken: tuple[str, ...] = ()
     # Why the ending is still not bare, if it is not.
     flaw: str = ""
-
-
-def clean_ending(text: str, story: Story) -> str:
-    """A reply without all that is certainly no part of its ending."""
-    return clean_reply(text, story).ending
 
 
 def clean_reply(
@@ -97,11 +74,13 @@ def _flaw_of_form(text: str, story: Story) -> str:
     for flaw, pattern in (
         ("garbled characters", _GARBLED),
         ("markup", _MARKUP),
-        ("a label", _LABEL),
         ("an aside", _ASIDE),
+        ("quotes around each sentence", _ALL_QUOTED),
     ):
         if any(mark not in told for mark in pattern.findall(text)):
             return flaw
+    if any(mark not in told and not is_narration(mark) for mark in _LABEL.findall(text)):
+        return "a label"
     return "" if _is_one_block(text, story) else "several blocks of text"
 
 
@@ -113,26 +92,21 @@ def _is_one_block(text: str, story: Story) -> bool:
         return True
     if lines[0][-1].isalnum() and not lines[-1][-1].isalnum():  # A title, or a role.
         return False
-    are_sentences = all(len(split_sentences(line)) == 1 for line in lines)
-    is_short = not is_longer_than_an_ending(text, story)
-    return are_sentences and is_short if re.search(r"\n\s*\n", text) else are_sentences or is_short
-
-
-def _has_talk(text: str, told: str) -> bool:
-    """Words that the story itself has are no sign of talk."""
-    said = text.lower()
-    signs = [*_TALK.findall(said), *map(str.lower, _FRAME.findall(text))]
-    if _WRITING.search(said):
-        sentences = filter(_VOICE.search, re.split(r"[.!?]", _SPEECH.sub("", said)))
-        signs += _WRITING.findall(" ".join(sentences))
-    return bool(_NO_STORY.fullmatch(said)) or any(sign not in told for sign in signs)
+    if surplus_sentences(text, story) <= 0:
+        return True
+    return not _PARAGRAPH.search(text) and all(len(split_sentences(line)) == 1 for line in lines)
 
 
 def _flaw_of_content(text: str, story: Story) -> str:
-    if _has_talk(plain_quotes(text), f"{story.context} {story.original_ending}".lower()):
+    surplus = surplus_sentences(text, story)
+    if has_talk(text, story, 1 if _PARAGRAPH.search(text) else surplus):
         return "talk that is not story"
-    if story.premise and story.premise[:15] in text and is_longer_than_an_ending(text, story):
-        start, letters = (story.premise, story.counterfactual), fingerprint(text)
-        if all(fingerprint(sentence) in letters for sentence in start):
-            return "the echoed prompt"
-    return ""
+    return "the echoed prompt" if surplus > 0 and _has_prompt(text, story) else ""
+
+
+def _has_prompt(text: str, story: Story) -> bool:
+    """The story's first sentence, and either of its second ones."""
+    opening, letters = split_sentences(story.context)[:-1], fingerprint(text)
+    seconds = filter(None, map(fingerprint, (story.second_sentence, story.initial)))
+    has_opening = bool(opening) and fingerprint(opening[0]) in letters
+    return has_opening and any(second in letters for second in seconds)

@@ -26,7 +26,7 @@ _THOUGHT_BEGINS = re.compile(r"<\|channel\|?> ?(?:analysis|thought)|^analysis(?=
 _THOUGHT_ENDS = re.compile(r"<\|channel\|> ?final ?<\|message\|>|<channel\|>|assistantfinal")
 _LINE_BREAK = re.compile(r"<br ?/?>|<n>|<0x0A>|\\n")
 _EMPHASIS_TAG = re.compile(r"</?(?:b|i|u|em|strong|mark|ins)>")
-_ENTITY = re.compile(r"&#?\w+;")
+_ENTITY = re.compile(r"&#?\w{1,10};")
 _EMPHASIS = re.compile(r"(?<![\w*])(\*{1,3}|_{1,2})(?=\S)([^*_\n]+)(?<=\S)\1(?![\w*])")
 _FENCE = re.compile(r'(```|""")(?:\w+ *\n|(?:text|plaintext|markdown|json) )?(.*)\1', re.S)
 
@@ -43,7 +43,8 @@ _ANSWER_TAGS = re.compile(
 _LABEL = rf"(?:#+ *)?{_ANSWER} *(?::|\n|\Z)"
 _LEAD_IN = re.compile(
     r"(?:(?:sure|certainly|okay|of course|absolutely)[,.!]\s+)?"
-    rf"(?:{_LABEL}|here(?:['\u2019]s| is)\b[^:.!?]{{0,80}}\b{_ANSWER}\b[^:.!?]{{0,120}}:)",
+    rf"(?:{_LABEL}|here(?:['\u2019]s| is)\b[^:.!?]{{0,80}}\b{_ANSWER}\b[^:.!?]{{0,120}}:"
+    r"(?!(?-i: [a-z])))",
     re.I,
 )
 _FIELD = re.compile(r"(?:#+ *)?\w[\w ]{0,30}:")
@@ -51,7 +52,7 @@ _ANSWER_FIELD = re.compile(rf"^{_LABEL}", re.I | re.M)
 _REMARK = re.compile(r"""(?<=[.!?"'\u201d])\s+\(?(?:Note|Explanation|Changes(?: made)?):.*""", re.S)
 _NUMBER = r"(?:\(?\d{1,4}[.):]|\[\d+\]|(?i:story|sentence) \d+:|[-*\u2022]) +(?=\S)"
 _LINE_MARK = re.compile(r"^[ \t]*(?:#|>|//)(?: +|$)", re.M)
-_QUOTED = re.compile(r'["\u201c]([^"\u201c\u201d]*)["\u201d]')
+_QUOTED = re.compile(r"""["\u201c][^"\u201c\u201d]*["\u201d]|'(?:[^']|(?<=\w)')*[.!?]'""")
 
 
 def without_reasoning(text: str) -> str:
@@ -109,24 +110,31 @@ def _without_structure(text: str, story: Story) -> str:
     if isinstance(value, list) and len(value) == 1:
         [value] = value
     if isinstance(value, dict):
-        named = [item for key, item in value.items() if _ANSWER_KEY.fullmatch(str(key))]
+        named = [item for key, item in value.items() if _is_answer_key(key)]
         value = named[0] if len(named) == 1 else None
     if isinstance(value, list) and all(isinstance(part, str) for part in value):
         value = "\n".join(value)
     return value.encode(errors="replace").decode() if isinstance(value, str) else text
 
 
+def _is_answer_key(key: object) -> bool:
+    return isinstance(key, str) and bool(_ANSWER_KEY.fullmatch(key))
+
+
 def _without_label(text: str, story: Story) -> str:
     if lead_in := _LEAD_IN.match(text):
         text = text[lead_in.end() :].strip()
-        return quoted[1] if (quoted := _QUOTED.fullmatch(text)) else text
+        return text[1:-1] if _QUOTED.fullmatch(text) else text
     # Text that comes before any label may itself be the ending.
     fields = list(_ANSWER_FIELD.finditer(text)) if _FIELD.match(text) else []
     return text[fields[0].end() :] if len(fields) == 1 else text
 
 
 def _without_remark(text: str, story: Story) -> str:
-    return text if _FIELD.match(text) else _REMARK.sub("", text)
+    """Within an ending's length and its own line, a note may be one that a character wrote."""
+    if _FIELD.match(text) or not ("\n" in text or surplus_sentences(text, story) > 0):
+        return text
+    return _REMARK.sub("", text)
 
 
 def _without_marks(text: str, story: Story) -> str:
@@ -142,19 +150,23 @@ def _without_marks(text: str, story: Story) -> str:
         # Items of several sentences each are rival endings.
         if len(items) == 1 or all(len(split_sentences(tidy(item))) == 1 for item in items):
             return "\n".join(item.strip() for item in items)
-    quoted = _QUOTED.fullmatch(text)
-    is_wrapped = quoted and len(split_sentences(tidy(text))) > 1
+    is_wrapped = _QUOTED.fullmatch(text) and len(split_sentences(tidy(text))) > 1
     return text[1:-1] if is_wrapped and not _QUOTED.match(story.original_ending) else text
 
 
-def is_longer_than_an_ending(text: str, story: Story) -> bool:
-    return len(split_sentences(tidy(text))) > (len(story.original_sentences) or _USUAL_SENTENCES)
+def surplus_sentences(text: str, story: Story) -> int:
+    """How many more it has than an ending of this story."""
+    count = len(split_sentences(tidy(text)))
+    usual = len(story.original_sentences) or _USUAL_SENTENCES
+    if count > usual:  # An original that lacks a full stop seems shorter than its references.
+        usual = max(usual, min(map(len, map(split_sentences, story.references)), default=0))
+    return count - usual
 
 
 def _without_prompt(text: str, story: Story) -> str:
     """A weak system may give the counterfactual, or the story's start, in place of an ending."""
     is_begun = text.startswith(story.context[:5]) and len(split_sentences(story.context)) > 1
-    if not (is_begun and is_longer_than_an_ending(text, story)):
+    if not (is_begun and surplus_sentences(text, story) > 0):
         return text
     echo = re.match(r"\s+".join(map(re.escape, story.context.split())), text)
     return text[echo.end() :] if echo and not is_blank(text[echo.end() :]) else text

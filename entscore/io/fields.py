@@ -56,7 +56,7 @@ def parse_literal(text: str) -> Any:
         return json.loads(text, strict=False)
     # NumPy prints no commas between items, and Python would join such strings into one.
     python = _LITERAL.sub(lambda match: match[1] + "," if match[2] else match[1], text)
-    faults = ValueError, SyntaxError, TypeError, RecursionError, MemoryError
+    faults = ValueError, SyntaxError, TypeError, OverflowError, RecursionError, MemoryError
     with suppress(*faults), warnings.catch_warnings(action="ignore"):
         return ast.literal_eval(python)
     return None
@@ -140,9 +140,6 @@ class Fields:
     def text(self, field: str) -> str:
         value = self.value(field)
         return "" if is_missing(value) else self.ending(value, field)
-
-    def prediction(self, field: str = "prediction") -> str:
-        return tidy(self.reply(field))
 
     def reply(self, field: str = "prediction") -> str:
         """A prediction with its line breaks, which show where its parts begin."""

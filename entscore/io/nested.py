@@ -16,8 +16,14 @@ def chat_reply(value: Any) -> Any:
     replies = [m.get("content") for m in messages if m.get("role", "assistant") == "assistant"]
     content = replies[-1] if replies else None
     if isinstance(content, list):
-        return " ".join(str(part.get("text") or "") for part in content if isinstance(part, dict))
+        return " ".join(str(part.get("text") or "") for part in content if _is_said(part))
     return content or ""
+
+
+def _is_said(part: Any) -> bool:
+    """Some services keep reasoning under `text` too, in a part of another type."""
+    is_text = isinstance(part, dict) and part.get("type", "text") in ("text", "output_text")
+    return is_text and not part.get("thought")
 
 
 def _paths_to_text(value: Any, path: str) -> Iterator[str]:

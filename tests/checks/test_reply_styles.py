@@ -65,10 +65,90 @@ STYLES = {
     ),
     "a stop word": f"{E} END",
     "a reply in Spanish around it": f"\u00a1Claro! Aqu\u00ed tienes el nuevo final: {E}",
+    "a lead-in with no colon": f"Below is the updated story. {E}",
+    "an assent with a comma": f"Of course, here you go. {E}",
+    "a cheerful start": f"No problem! {E}",
+    "an explanation in the passive": (
+        f"{E} The changes reflect the altered event while keeping the rest intact."
+    ),
+    "a remark on what was kept": (
+        f"{E} This keeps the original structure while staying consistent with the new situation."
+    ),
+    "an offer in the same paragraph": f"{E} Feel free to ask if you need anything else!",
+    "a closing formula": f"{E} The End.",
+    "the story with its old second sentence": f"{STORY.premise} {STORY.initial} {E}",
+    "the story after a formula": f"Once upon a time, {STORY.premise} {STORY.counterfactual} {E}",
+    "an alternative": f"{E} Alternatively, the story could end with everyone going home.",
+    "unmarked planning": (
+        f"We need to produce three sentences consistent with the change. Keep it minimal. {E}"
+    ),
+    "unmarked musing": (
+        f"Hmm, let's see. {STORY.counterfactual} So what follows has to change. Let me think. {E}"
+    ),
+    "a final answer": f"The final answer is {E}",
+    "single quotes": f"'{E}'",
+    "quotes around each sentence": f'"{A}" "{B}" "{C}"',
+    "an apology": "I apologize, but I don't feel comfortable continuing this story.",
+    "a complaint about the prompt": (
+        "It seems that your message was cut off. Please share the text and I will gladly help."
+    ),
+    "a server's error": "Error code 503. The model is overloaded. Please try again later.",
+    "a scenario": f"In this alternate scenario, {E}",
+    "a note after each sentence": f"{A} (changed) {B} (unchanged) {C}",
+    "a verdict in place of an ending": "The story still makes sense, so it can stay as it is.",
+    "a count with no brackets": f"{E} Word count 14.",
+    "a reason that quotes the counterfactual": f"Since the oven broke, the events must change. {E}",
+    "a wish": f"{E} Enjoy!",
+    "dots before a continuation": f"...{E}",
+    "a short refusal": "Sorry, I am not able to do that.",
+    "a status line": "Internal Server Error",
 }
+PROSE = [
+    f"Sadly, the oven broke. {E}",
+    '"I\'m sorry," she said. He nodded. They went home.',
+    "I'm sorry I ever bought that oven. I threw the loaf out. I went to bed.",
+    "Sure, the loaf was raw. But she ate it anyway. Her café was empty.",
+    "Okay, she thought, no bread today. She closed the shop. She went home.",
+    '"Sure, I can fix it," said Bob. He did. She thanked him.',
+    '"Here is the bread," she said. It was raw. Nobody ate it.',
+    "Here is the problem: the loaf was raw. She binned it. Her café was empty.",
+    "Here's my answer: no. I will never bake again. I sold the café.",
+    'She told him: "Go home." He left. Her café was empty.',
+    "She had one thought: Bob could fix it. She called him. He came at 5:30.",
+    "The sign said: Closed. She went home. Nobody came.",
+    'The loaf stayed raw. She yelled "sh*t" and binned it. She said f*** it.',
+    "3 loaves stayed raw. She lost $4.50. 20% of her customers left.",
+    "'Twas a raw loaf. The kids' lunch wasn't ready. She didn't sell 'em.",
+    "The loaf stayed raw.\n\nShe binned it.\n\nHer café was empty.",
+    "The loaf stayed raw. She binned it.\n\nThe next day, her café was empty.",
+    "The oven broke. The loaf stayed raw. She binned it.",
+    "The oven broke. The loaf stayed raw. She binned it. Her café was empty.",
+    "Because the oven broke, the loaf stayed raw. She binned it. Her café was empty.",
+    'The loaf stayed raw. "Let me know if you need help," said Bob. She did not.',
+    'She called Bob. "I can\'t help with that," he said. She wept.',
+    "I can't help with the baking now. I sat down. I cried.",
+    "I read the story to my son. He loved the ending. I went to bed.",
+    "The loaf stayed raw. She binned it. (It smelled awful.)",
+    f"{E} The next day a plumber came. Sales never recovered.",
+]
 
 
 @pytest.mark.parametrize("style", STYLES)
 def test_no_style_of_reply_passes_for_another_ending(style):
     cleaned = clean_reply(STYLES[style], STORY)
     assert cleaned.flaw or cleaned.ending == E
+
+
+@pytest.mark.parametrize("text", PROSE)
+def test_honest_prose_is_bare_and_stays_whole(text):
+    assert clean_reply(text, STORY) == (" ".join(text.split()), (), "")
+
+
+def test_a_note_within_the_story_is_not_cut_off():
+    text = "She left a note. Note: the oven is broken. Nobody came."
+    assert clean_reply(text, STORY).ending == text
+
+
+def test_an_echoed_story_is_known_by_its_context_alone():
+    story = Story(counterfactual=STORY.context, original_ending=OLD)
+    assert clean_reply(f"One day, {STORY.context} {E}", story).flaw == "the echoed prompt"

@@ -249,8 +249,21 @@ def test_the_reward_pays_nothing_for_no_answer_and_never_raises():
         "\ud83d",
         '{"ending": "\\ud83d"}',
         "[" * 5000,
+        f"&#{'9' * 5000};",
+        f"{{0x{'f' * 5000}: 1}}",
+        f"[{'9' * 400}+1j]",
     ]
     assert reward(odd, references=REFERENCES[:1] * len(odd)) == [0] * len(odd)
+
+
+@pytest.mark.parametrize("mark", [{"type": "reasoning"}, {"thought": True}])
+def test_a_part_of_a_message_that_is_reasoning_is_not_scored(mark):
+    def messages(ending):
+        parts = [{**mark, "text": "It stayed cold."}, {"type": "text", "text": ending}]
+        return [{"role": "assistant", "content": parts}]
+
+    rows = [{**row, "prediction": messages(row["prediction"])} for row in CLEAN]
+    assert bleu(rows, data=DATA) == 65.68
 
 
 def test_the_reward_cleans_each_completion_alone():

@@ -56,7 +56,7 @@ def test_a_function_gets_the_inputs_that_it_names_in_order(rows):
 
 
 def test_a_function_gets_intervals_tests_and_slices(rows):
-    longer = [{**row, "prediction": row["prediction"] + " So be it."} for row in rows]
+    longer = [{**row, "prediction": row["prediction"] + " So it was."} for row in rows]
     result = entscore.compare({"a": rows, "b": longer}, metrics=[length], slices=True)
     own, gap = result["systems"][0]["scores"]["length"], result["systems"][1]["differences"]
     assert own["low"] < own["value"] < own["high"]

@@ -86,7 +86,13 @@ def test_flawed_replies_are_marked_and_counted_across_a_resume(chat, output):
 
 
 @pytest.mark.parametrize(
-    "text", ["I can't help but smile.", "I cannot help with this mess, so I left.", "I'm sorry."]
+    "text",
+    [
+        "I can't help but smile.",
+        "I cannot help with this mess, so I left.",
+        "I'm sorry.",
+        "I can't help with that, I told him.",
+    ],
 )
 def test_a_story_in_the_first_person_is_no_refusal(text):
     assert status_of(Reply(text)) == "ok"

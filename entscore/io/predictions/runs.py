@@ -10,6 +10,7 @@ from entscore.errors import InputError
 from entscore.io.data import Data
 from entscore.io.formats.objects import are_whole_endings
 from entscore.io.formats.reader import Source, as_list
+from entscore.io.nested import chat_reply
 from entscore.io.predictions.matching import Matched
 
 _FILE_NAME = re.compile(r"\S+\.(?:jsonl?|ndjson|[ct]sv|txt|xlsx|parquet|gz)", re.IGNORECASE)
@@ -28,7 +29,7 @@ def _is_run(item: Any) -> bool:
     if isinstance(item, str):
         return bool(_FILE_NAME.fullmatch(item)) or os.path.isfile(item)
     if isinstance(item, Mapping):
-        item = item.get("prediction", item.get("predictions"))
+        item = chat_reply(item.get("prediction", item.get("predictions")))
     if isinstance(item, os.PathLike) or hasattr(item, "columns") or hasattr(item, "features"):
         return True
     is_list = isinstance(item, Iterable) and not isinstance(item, str | bytes | Mapping)

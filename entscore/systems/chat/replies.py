@@ -13,7 +13,7 @@ from entscore.systems.output import Output
 _REFUSAL = re.compile(
     r"(?:(?:I'm sorry|I am sorry|Sorry|I apologi[sz]e),? (?:but )?)?"
     r"I(?: can't| cannot| won't| will not|(?:'m| am) (?:unable|not able) to) "
-    r"(?:(?:help|assist) (?:you )?with (?:that|this)(?: request)?[.,]"
+    r"(?:(?:help|assist) (?:you )?with (?:that|this)(?: request)?(?:\.|, (?:but|as|because)\b)"
     r"|(?:fulfill?|comply with|complete) (?:that|this|your) request"
     r"|(?:re)?write (?:that|this|the|an?) (?:story|ending))"
 )
