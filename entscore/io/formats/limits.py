@@ -43,12 +43,15 @@ def check_value(value: Any, place: str) -> None:
     level, size = [value], 0
     for _ in range(MAX_NESTING + 1):
         inner: list[Any] = []
+        is_nested = False
         for item in level:
             size += len(item.encode(errors="replace")) if isinstance(item, str) else 1
             if isinstance(item, (dict, list, tuple)):
                 inner += item.values() if isinstance(item, dict) else item
+                is_nested = True
         if size > MAX_ROW_BYTES:
             raise row_too_long(place)
-        if not (level := inner):
+        if not is_nested:
             return
+        level = inner
     raise too_deep(place)
