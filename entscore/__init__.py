@@ -141,17 +141,18 @@ def correlate(
 ) -> dict[str, Any]:
     """What `entscore correlate --format json` prints, for a path or a table of judgments."""
     from entscore.analysis import correlation
+    from entscore.checks.reading import Reading
     from entscore.io.judgments.read import RatedSet
     from entscore.scoring.comparison import Resampling
     from entscore.scoring.scorer import Scorer
     from entscore.settings import Settings
     from entscore.support.notes import Notes
 
-    rated = RatedSet(judgments, aspect, data, raters, scores, columns, clean, extract, force)
+    rated = RatedSet(judgments, aspect, raters, scores)
+    reading = Reading(data, clean=clean, columns=columns, extract=extract, force=force)
     study = correlation.Study(level, combine, tie_margin, Resampling(resamples, seed))
-    return correlation.correlate(
-        rated, Scorer(metrics, Settings(**settings)), study, Notes()
-    ).result
+    scorer = Scorer(metrics, Settings(**settings))
+    return correlation.correlate(rated, reading, scorer, study, Notes()).result
 
 
 def mbr(

@@ -1,7 +1,7 @@
 """How well each metric agrees with human judgments."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -83,13 +83,10 @@ class Correlation:
     titles: dict[str, str]
 
 
-def correlate(rated: RatedSet, scorer: Scorer, study: Study, notes: Notes) -> Correlation:
-    reading = Reading(
-        clean=rated.clean,
-        extract=rated.extract,
-        force=rated.force,
-        counts_words=counts_words(scorer.metrics),
-    )
+def correlate(
+    rated: RatedSet, reading: Reading, scorer: Scorer, study: Study, notes: Notes
+) -> Correlation:
+    reading = replace(reading, counts_words=counts_words(scorer.metrics))
     everything = read_items(rated, reading, notes)
     everything.sort(key=lambda item: (item.story.content, item.system, item.endings))
     judgments = [item for item in everything if item.is_scored]

@@ -27,7 +27,7 @@ _USUAL_TOP = 7
 
 
 def read_items(rated: RatedSet, reading: Reading, notes: Notes) -> list[Judgment]:
-    rows = read_judgments(rated, notes)
+    rows = read_judgments(rated, reading, notes)
     if len(rows[0].endings) == 1:
         _check_values(rows, reading, notes)
         _check_raters(rows, reading, notes)

@@ -46,6 +46,7 @@ def run(
 ) -> None:
     """Measure how well each metric agrees with human judgments."""
     from entscore.analysis.correlation import Study, correlate
+    from entscore.checks.reading import Reading
     from entscore.io.judgments.read import RatedSet
     from entscore.report.correlation import format_correlation, write_plot
     from entscore.report.figure import check_figure
@@ -55,10 +56,12 @@ def run(
     if plot:
         check_figure(plot, (judgments,))
     own = None if scores is None else options.parse_names(scores)
-    paths, columns = options.parse_names(raters), options.parse_columns(column)
-    rated = RatedSet(judgments, aspect, data, paths, own, columns, clean, extract, force)
+    rated = RatedSet(judgments, aspect, options.parse_names(raters), own)
+    columns = options.parse_columns(column)
+    reading = Reading(data, clean=clean, columns=columns, extract=extract, force=force)
     study = Study(level, combine, tie_margin, Resampling(resamples, seed))
-    correlation = correlate(rated, Scorer(metrics, settings), study, options.terminal_notes())
+    scorer = Scorer(metrics, settings)
+    correlation = correlate(rated, reading, scorer, study, options.terminal_notes())
     print(format_correlation(correlation, form), end="", flush=True)
     if plot:
         write_plot(correlation, plot)

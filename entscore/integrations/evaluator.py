@@ -17,7 +17,6 @@ from entscore.settings import Settings
 from entscore.stories import Story
 from entscore.support.notes import Notes
 
-_INPUTS = ("predictions", "references", "contexts", "original_endings", "initials")
 Column = Iterable[Any] | None
 
 
@@ -83,13 +82,13 @@ class Evaluator:
         """
         notes, batch = Notes(), self._added
         notes.messages += self._added_notes.messages
-        inputs = dict(
-            zip(
-                _INPUTS,
-                (predictions, references, contexts, original_endings, initials),
-                strict=True,
-            )
-        )
+        inputs = {
+            "predictions": predictions,
+            "references": references,
+            "contexts": contexts,
+            "original_endings": original_endings,
+            "initials": initials,
+        }
         if any(values is not None for values in inputs.values()):
             batch = batch + self._read(notes, **inputs)
         if not batch:

@@ -35,9 +35,6 @@ class ResultRow(NamedTuple):
         return dict(sum((Counter(run.system.failures) for run in self.runs), Counter()))
 
 
-Contender = ResultRow
-
-
 @dataclass(frozen=True)
 class Scores:
     """One system on some stories. `deviations` are over its runs, if it has several."""

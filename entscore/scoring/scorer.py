@@ -42,12 +42,6 @@ _FIELD_NAMES = {
 }
 
 
-class Entrant:
-    @staticmethod
-    def of(system: System) -> System:
-        return system
-
-
 class Scorer:
     """Holds the metrics' records, and their models, each loaded on first use."""
 

@@ -84,7 +84,7 @@ BINARY_FORMS = {
 @pytest.mark.parametrize("name", [*TEXT_FORMS, *BINARY_FORMS])
 def test_formats(name, packed, rows, tmp_path):
     content = BINARY_FORMS[name](rows) if name in BINARY_FORMS else TEXT_FORMS[name](rows).encode()
-    path = tmp_path / (name + ".gz" * packed)
+    path = tmp_path / (name + (".gz" if packed else ""))
     path.write_bytes(gzip.compress(content) if packed else content)
     system = read(path)
     assert system == read(EXAMPLES)

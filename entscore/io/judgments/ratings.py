@@ -13,6 +13,7 @@ from entscore.support.text import quoted
 
 _VOTES = {"a": 1.0, "b": -1.0, "both": 0.0, "tie": 0.0, "neither": 0.0}
 _NOT_RATED = ("", "na", "n/a", "nan", "null", "none", "-")
+_TRUE = ("true", "yes", "1", "1.0")
 _REJECTED_STATUSES = ("rejected", "discarded", "draft", "returned", "timedout", "cancelled")
 
 
@@ -30,12 +31,7 @@ def is_rejected(record: Mapping[str, Any]) -> bool:
     for name, value in ((simplify(name), value) for name, value in record.items()):
         if name.endswith("status") and simplify(str(value)) in _REJECTED_STATUSES:
             return True
-        if name in ("rejected", "wascancelled") and str(value).lower() in (
-            "true",
-            "yes",
-            "1",
-            "1.0",
-        ):
+        if name in ("rejected", "wascancelled") and str(value).lower() in _TRUE:
             return True
         # On MTurk, a requester rejects work by writing the reason into this column.
         if name == "reject" and not is_unrated(value):

@@ -1,7 +1,7 @@
 """Reading rated endings, and pairs of endings with the raters' preferences."""
 
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
@@ -13,6 +13,7 @@ from entscore.io.fields import Fields, as_number, is_missing
 from entscore.io.formats.reader import Source, read_rows, source_name
 from entscore.io.judgments import rater_columns, ratings
 from entscore.io.judgments.rated_items import Judgment
+from entscore.io.predictions.options import Reading
 from entscore.support.notes import Notes
 from entscore.support.spelling import option
 from entscore.support.text import count_of, quoted, tidy
@@ -22,19 +23,14 @@ from entscore.support.text import count_of, quoted, tidy
 class RatedSet:
     source: Source
     aspect: str
-    data: Source = None
     raters: str | Sequence[str] = ()
     scores: Sequence[str] | None = None
-    columns: Mapping[str, str] | None = None
-    clean: bool = True
-    extract: str | None = None
-    force: bool = False
 
 
-def read_judgments(rated: RatedSet, notes: Notes) -> list[Judgment]:
+def read_judgments(rated: RatedSet, reading: Reading, notes: Notes) -> list[Judgment]:
     """One for each row that counts, with its endings as they were written."""
-    columns = Columns(rated.columns)
-    data = Data(rated.data, notes, columns)
+    columns = Columns(reading.columns)
+    data = Data(reading.data, notes, columns)
     rows = [Fields(row, columns, notes) for row in read_rows(locate(rated.source), columns)]
     data.check_columns_used()
     rows = _rows_that_count(rows, rated.aspect, notes)
