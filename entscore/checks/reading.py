@@ -44,7 +44,9 @@ def read_systems(
         systems.append(system := check_run(run, reading, notes))
         _check_copies(system, run, unread, reading, notes)
         _check_repeats(system, run.label, reading, notes)
-        endings = system.name, frozenset(system.samples or system.predictions)
+        told = (repr(story.content) for story in system.stories)
+        pairs = zip(told, system.samples or system.predictions, strict=True)
+        endings = system.name, frozenset(pairs)
         if (first := seen.setdefault(endings, system.run)) != system.run:
             twice = f"{system.name}: the runs {first} and {system.run} have the same endings"
             refuse(f"{twice}, which would hide the variance. Give each run once.", reading, notes)

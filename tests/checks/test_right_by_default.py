@@ -236,6 +236,11 @@ def test_one_run_given_twice_is_refused(rows):
         compare([rows, rows[::-1]])
 
 
+def test_runs_that_give_the_same_endings_to_other_stories_are_two():
+    endings = ["She left.", "He left."]
+    assert len(read(endings * 2, endings[::-1] * 2, data=DATA)) == 2
+
+
 def test_the_reward_pays_nothing_for_no_answer_and_never_raises():
     reward, good = entscore.reward("rouge_l"), ENDINGS[0]
     odd = [
