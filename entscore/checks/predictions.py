@@ -49,15 +49,15 @@ def check_endings(
     name: str, replies: Sequence[tuple[Story, RawPrediction]], reading: Reading, notes: Notes
 ) -> tuple[list[str], dict[str, int]]:
     """Each reply's ending, and the counts of those that failed. Too many not bare are refused."""
-    cleaned = [_cleaned(reply, story, reading) for story, reply in replies]
+    cleaned = [_cleaned(one, story, reading, row) for row, (story, one) in enumerate(replies, 1)]
     failures = Counter(reply.status for _, reply in replies if reply.status in _FAILED_STATUSES)
     failures["not_bare"] = _report(name, replies, cleaned, reading, notes)
     return [one.ending for one in cleaned], dict(+failures)
 
 
-def _cleaned(reply: RawPrediction, story: Story, reading: Reading) -> Cleaned:
+def _cleaned(reply: RawPrediction, story: Story, reading: Reading, row: int) -> Cleaned:
     """A reply that is marked as failed is counted as such, and is empty unless it is an ending."""
-    cleaned = clean_reply(reply.text, story, reading.extract, reading.clean)
+    cleaned = clean_reply(reply.text, story, reading.extract, reading.clean, row)
     if reply.status not in _FAILED_STATUSES:
         return cleaned
     is_lost = reading.clean and (reply.status == "refused" or cleaned.flaw)

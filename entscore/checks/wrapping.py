@@ -3,12 +3,15 @@
 import html
 import re
 from collections.abc import Callable
+from functools import lru_cache
 
 from entscore.io.fields import parse_literal
 from entscore.stories import Story
 from entscore.support.text import is_blank, split_sentences, tidy
 
 _USUAL_SENTENCES = 3
+_WORD = re.compile(r"[^\W\d_]+")
+SPEAKERS = frozenset(["i", "me", "my", "we", "us", "our", "you", "your"])
 TAG = re.compile(
     r"<[|\uff5c][^<>]{1,40}>|<</?SYS>>|</?(?:[A-Za-z]|0x)[\w:|-]{0,30}/?>|\u25c1/?\w+\u25b7"
     r"|\[(?:/?[gs]?[A-Z][A-Z_ ]{1,30}|end of text)\]"
@@ -52,7 +55,24 @@ _ANSWER_FIELD = re.compile(rf"^{_LABEL}", re.I | re.M)
 _REMARK = re.compile(r"""(?<=[.!?"'\u201d])\s+\(?(?:Note|Explanation|Changes(?: made)?):.*""", re.S)
 _NUMBER = r"(?:\(?\d{1,4}[.):]|\[\d+\]|(?i:story|sentence) \d+:|[-*\u2022]) +(?=\S)"
 _LINE_MARK = re.compile(r"^[ \t]*(?:#|>|//)(?: +|$)", re.M)
-_QUOTED = re.compile(r"""["\u201c][^"\u201c\u201d]*["\u201d]|'(?:[^']|(?<=\w)')*[.!?]'""")
+QUOTED = re.compile(r"""["\u201c][^"\u201c\u201d]*["\u201d]|'(?:[^']|(?<=\w)')*[.!?]'""")
+
+
+@lru_cache(maxsize=64)
+def words_of(text: str) -> frozenset[str]:
+    return frozenset(_WORD.findall(text.lower()))
+
+
+def likeness(text: str, other: str) -> float:
+    """The share of their words that two texts have in common."""
+    ours, theirs = words_of(text), words_of(other)
+    return 2 * len(ours & theirs) / (len(ours) + len(theirs) or 1)
+
+
+def is_rewrite(text: str, story: Story) -> bool:
+    """Whether it has half the original ending's words, as a free continuation seldom does."""
+    original = words_of(story.original_ending)
+    return 2 * len(original & words_of(text)) >= len(original) > 0
 
 
 def without_reasoning(text: str) -> str:
@@ -124,7 +144,7 @@ def _is_answer_key(key: object) -> bool:
 def _without_label(text: str, story: Story) -> str:
     if lead_in := _LEAD_IN.match(text):
         text = text[lead_in.end() :].strip()
-        return text[1:-1] if _QUOTED.fullmatch(text) else text
+        return text[1:-1] if QUOTED.fullmatch(text) else text
     # Text that comes before any label may itself be the ending.
     fields = list(_ANSWER_FIELD.finditer(text)) if _FIELD.match(text) else []
     return text[fields[0].end() :] if len(fields) == 1 else text
@@ -148,10 +168,18 @@ def _without_marks(text: str, story: Story) -> str:
     if re.match(_NUMBER, text) and not any(re.match(_NUMBER, told) for told in own):
         items = re.split(rf"""(?:^|\n|(?<=[.!?"']) ) *{_NUMBER}""", text)[1:]
         # Items of several sentences each are rival endings.
-        if len(items) == 1 or all(len(split_sentences(tidy(item))) == 1 for item in items):
+        is_list = all(len(split_sentences(tidy(item))) == 1 for item in items)
+        # A number and a full stop may be a sentence, as "1999." is, unless a list starts there.
+        if (is_list or len(items) == 1) and not re.match(r"(?![01]\.)\d+\.", text):
             return "\n".join(item.strip() for item in items)
-    is_wrapped = _QUOTED.fullmatch(text) and len(split_sentences(tidy(text))) > 1
-    return text[1:-1] if is_wrapped and not _QUOTED.match(story.original_ending) else text
+    return text[1:-1] if QUOTED.fullmatch(text) and _is_narrators(text, story) else text
+
+
+def _is_narrators(text: str, story: Story) -> bool:
+    """Quotes hold no speech if they hold the narrator's ending, with no new "I" or "you"."""
+    told = story.original_ending or story.context
+    new_speakers = SPEAKERS & words_of(text) - words_of(f"{story.context} {told}")
+    return not (new_speakers or QUOTED.match(told)) and likeness(text, told) >= 0.25
 
 
 def surplus_sentences(text: str, story: Story) -> int:

@@ -1,5 +1,8 @@
 """However a language model frames its ending, the ending is found or the reply is not bare."""
 
+from pathlib import Path
+from string import Template
+
 import pytest
 
 from entscore.checks.bare import clean_reply
@@ -103,7 +106,25 @@ STYLES = {
     "a short refusal": "Sorry, I am not able to do that.",
     "a status line": "Internal Server Error",
 }
+OWN_STORY = Story(
+    "I planned a picnic for Saturday.",
+    "The morning was sunny.",
+    "It poured all morning.",
+    "I packed sandwiches and lemonade. We ate by the lake. It was a perfect day.",
+)
+# For each story: the sentences of its ending, and a rival ending.
+ENDINGS = {
+    STORY: ((A, B, C), "The loaf stayed cold. She threw it out. Her shop was closed."),
+    OWN_STORY: (
+        ("I unpacked the sandwiches and lemonade.", "We ate in the kitchen.", "It was still fun."),
+        "I packed sandwiches and an umbrella. We ate in the car. It was a wet day.",
+    ),
+}
+LINES = Path(__file__).with_name("reply_styles.txt").read_text(encoding="utf-8").splitlines()
+TEMPLATES = [line for line in LINES[2:] if line]
 PROSE = [
+    "Noor and Ben planted tulips.",
+    f"{E} Never again.",
     f"Sadly, the oven broke. {E}",
     '"I\'m sorry," she said. He nodded. They went home.',
     "I'm sorry I ever bought that oven. I threw the loaf out. I went to bed.",
@@ -139,9 +160,52 @@ def test_no_style_of_reply_passes_for_another_ending(style):
     assert cleaned.flaw or cleaned.ending == E
 
 
+@pytest.mark.parametrize("template", TEMPLATES)
+def test_no_style_passes_in_the_third_person_or_the_first(template):
+    for story, (sentences, rival) in ENDINGS.items():
+        parts = dict(zip("ABC", sentences, strict=True), E=" ".join(sentences), ALT=rival)
+        told = {"P": story.premise, "I": story.initial, "CF": story.counterfactual}
+        reply = Template(template).substitute(parts, **told, OLD=story.original_ending)
+        cleaned = clean_reply(reply.replace("¶", "\n"), story)
+        assert cleaned.flaw or cleaned.ending == parts["E"], reply
+
+
 @pytest.mark.parametrize("text", PROSE)
 def test_honest_prose_is_bare_and_stays_whole(text):
     assert clean_reply(text, STORY) == (" ".join(text.split()), (), "")
+
+
+@pytest.mark.parametrize(
+    ("story", "text"),
+    [
+        (
+            Story("Ivo keeps bees.", "They thrive.", "They leave.", "He sells honey. All is well."),
+            "The hives stand empty. Dust gathers on the jars. Winter is long.",
+        ),
+        (
+            Story("Ana tiene un horno.", "Funciona.", "Se rompe.", "Hace pan. Lo vende todo."),
+            "No hace pan. No vende nada. Ana cierra la tienda.",
+        ),
+        (Story("Lea found a coin.", "", "It was dated.", "1999. She smiled."), "1999. She wept."),
+        (Story("Bo came.", "", "Al yelled.", '"Come in. Sit down."'), '"Get out. Stay out."'),
+    ],
+)
+def test_a_story_sets_the_tense_language_and_form_of_its_ending(story, text):
+    assert clean_reply(text, story) == (text, (), "")
+
+
+@pytest.mark.parametrize(
+    "text", [f"1999. {E}", f"42. {B} {C}", '"Go home. The shop is shut. I have no bread for you."']
+)
+def test_a_number_or_quotes_that_may_be_story_are_left_and_counted(text):
+    cleaned = clean_reply(text, STORY)
+    assert cleaned.ending == text
+    assert cleaned.flaw
+
+
+@pytest.mark.parametrize("row", [1, 1999, 2000])
+def test_a_rows_own_number_is_taken_off(row):
+    assert clean_reply(f"{min(row, 1999)}. {E}", STORY, row=row).ending == E
 
 
 def test_a_note_within_the_story_is_not_cut_off():

@@ -147,7 +147,7 @@ def test_a_missing_line_is_refused_even_near_the_end(missing, rows, data):
 
 
 def test_a_header_line_is_refused(rows, data, tmp_path):
-    (tmp_path / "p.txt").write_text("\n".join(["My endings", *(r["prediction"] for r in rows[:8])]))
+    (tmp_path / "p.txt").write_text("\n".join(["My results", *(r["prediction"] for r in rows[:8])]))
     with refusal("1 before"):
         compare(tmp_path / "p.txt", data=data, limit=8)
 
