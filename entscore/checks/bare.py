@@ -38,7 +38,8 @@ _LABEL = re.compile(
 _ASIDE = re.compile(r"""^\(|[.!?]["']?\s+\([^()]*[^().!?]\)""")
 _ODD_QUOTES = re.compile(r'\A(?:"[^"]+",?\s*){3,}\Z|\A"[^"]+\Z')
 _PARAGRAPH = re.compile(r"\n\s*\n")
-_MOST_COMPARED = 20
+# A reply of more sentences that repeats itself is a loop, and so just a bad ending.
+_LONGEST_DOUBLE = 20
 
 
 class Cleaned(NamedTuple):
@@ -127,12 +128,14 @@ def _flaw_of_content(text: str, story: Story) -> str:
 def _is_told_twice(text: str, story: Story) -> bool:
     """Whether several of its sentences come again. A free continuation that loops is just bad."""
     sentences = re.split(r"(?<=[.!?])\s*(?=[^\s.!?])", text)
+    if len(sentences) > _LONGEST_DOUBLE:
+        return False
     half = len(sentences) // 2
     if text[-1].isalnum() or not is_rewrite(text, story):
         return len(set(sentences)) == half > 1 and sentences[:half] == sentences[half:]
     echoed = {
         next((first for first in sentences[:place] if likeness(first, again) >= 0.4), "")
-        for place, again in enumerate(sentences[:_MOST_COMPARED])
+        for place, again in enumerate(sentences)
     }
     return len(echoed - {""}) > 1
 
