@@ -32,7 +32,7 @@ _NOT_LATIN = re.compile("[\u0370-\u1dff\u3040-\ud7ff]")
 # A label is a few words before a colon, or a first sentence that leads in to a new start.
 _LABEL = re.compile(
     r"""(?:^|[.!?]["']? )(?:\w+(?: \d+)?:(?![\d/])|(?:[\w()'-]+ ){1,3}[\w()]+: (?!I )[A-Z])"""
-    r"""|^[^.\n]*: +(?!I )[A-Z]|: *$|^\(?\d+(?=[.)] )|^\(?\w\) """,
+    r"""|^[^.\n]*: +(?!I )[A-Z]|^[^.\n]* : |: *$|^\(?\d+(?=[.)] )|^\(?\w\) """,
     re.M,
 )
 _ASIDE = re.compile(r"""^\(|[.!?]["']?\s+\([^()]*[^().!?]\)""")

@@ -99,7 +99,9 @@ def test_bartscore_encodes_each_text_once_and_only_if_needed(bart, rows, monkeyp
 def test_minimal_fit():
     original = "a b c d e f g h i j"
     endings = ["x x x d e f g h i j", "x x x x x x g h i j", "a b c d e f", "x " * 30, ""]
-    metric = entscore.load("minimal_fit", judge=lambda predictions: [0.5] * len(predictions))
+    metric = entscore.load(
+        "minimal_fit", force=True, judge=lambda predictions: [0.5] * len(predictions)
+    )
     result = metric.compute(
         predictions=endings, contexts=["C."] * 5, original_endings=[original] * 5
     )

@@ -221,6 +221,7 @@ def test_functions_that_break_the_contract(options, words, rows):
         entscore.compare({"a": rows}, **options)
 
 
+@pytest.mark.slow
 def test_a_board_shows_a_function_and_builds_without_it(module, board, rows, cli):
     board.add([{**row, "prediction": f"{row['prediction']} So it went."} for row in rows], "before")
     board.add(rows, "after", "--metrics", "bleu,mine:length")
@@ -235,6 +236,7 @@ def test_a_board_shows_a_function_and_builds_without_it(module, board, rows, cli
     assert [lengths[name] for name in ("before", "after", "later")] == [None, expected, expected]
 
 
+@pytest.mark.slow
 def test_the_example_metric_of_the_guide(board, rows, save, cli, monkeypatch, tmp_path):
     source = re.search(r"```python\n(.*?)```", (ROOT / "CONTRIBUTING.md").read_text(), re.S)[1]
     assert len(source.splitlines()) < 25
@@ -249,7 +251,8 @@ def test_the_example_metric_of_the_guide(board, rows, save, cli, monkeypatch, tm
     )
 
     twice = [{**row, "prediction": f"{row['original_ending']} " * 2} for row in rows]
-    flags = ["--metrics", "length_ratio", "--format", "json", "--report", tmp_path / "r.html"]
+    flags = ["--metrics", "length_ratio", "--format", "json", "--force"]
+    flags += ["--report", tmp_path / "r.html"]
     assert values(cli("eval", save(twice), *flags).json) == {"length_ratio": 200}
     assert "Length ratio" in (tmp_path / "r.html").read_text()
 
@@ -257,7 +260,7 @@ def test_the_example_metric_of_the_guide(board, rows, save, cli, monkeypatch, tm
     cli("mbr", pool, "--utility", "length_ratio", "--output", tmp_path / "chosen.jsonl")
     assert read_lines(tmp_path / "chosen.jsonl")[0]["prediction"] == "One two three."
 
-    board.add(twice, "twice", "--metrics", "length_ratio")
+    board.add(twice, "twice", "--metrics", "length_ratio", "--force")
     track = json.loads((board.folder / "board.json").read_text())["tracks"][0]
     scores = {system["name"]: system["scores"] for system in track["systems"]}
     assert scores["twice"]["length_ratio"]["value"] == 200

@@ -61,6 +61,7 @@ def work(monkeypatch):
 
 
 @pytest.mark.parametrize(("module", "stop"), [("judge", signal.SIGKILL), ("bert", signal.SIGINT)])
+@pytest.mark.slow
 def test_a_killed_run_goes_on_and_repeats_one_batch(module, stop, model_flags, work, tmp_path, cli):
     log, output = tmp_path / "log", tmp_path / "each.jsonl"
     command = ["eval", EXAMPLES, *model_flags, "--batch-tokens", 200, "--per-story", output]
@@ -85,6 +86,7 @@ def test_a_new_system_encodes_only_its_own_endings(rows, models, work):
     assert work == {"judge": 1, "bert": 1}
 
 
+@pytest.mark.slow
 def test_the_key_holds_all_that_changes_a_score(rows, models, tiny, tmp_path):
     folder = shutil.copytree(models["judge"], tmp_path / "judge")
     models = {**models, "judge": folder}
@@ -161,6 +163,7 @@ def test_cache_trouble_is_a_warning_and_the_right_result(
     assert (run.code, run.out) == (0, cli(*command, "--no-cache").out)
 
 
+@pytest.mark.slow
 def test_two_runs_share_the_cache(model_flags, work, cli):
     command = ["eval", EXAMPLES, *model_flags, "--batch-tokens", 1]
     with ThreadPoolExecutor() as pool:
