@@ -118,6 +118,9 @@ def _is_one_block(text: str, story: Story) -> bool:
 
 def _flaw_of_content(text: str, story: Story) -> str:
     surplus = surplus_sentences(text, story)
+    # One sentence over and over is a bad ending, whatever it says. The last may be cut short.
+    if surplus > _LONGEST_DOUBLE and len(set(split_sentences(text)[:-1])) == 1:
+        return ""
     if has_talk(text, story, 1 if _PARAGRAPH.search(text) else surplus):
         return "talk that is not story"
     if surplus > 0 and _has_prompt(text, story):

@@ -63,6 +63,8 @@ _FORMULA = re.compile(
 _LOOSE_BREAK = re.compile(r"([.!?])(?<=[a-z]{3}.)(?: (?=[a-z/\xa1-\uffff])|(?=[A-Z][a-z]))")
 # With more sentences to spare, a free continuation rambles, and only its start is checked.
 _LONGEST_REMARK = 3
+# A sentence that begins with this many words of one in the story is a version of it.
+_SHARED_START = 5
 
 
 def is_narration(words: str) -> bool:
@@ -156,7 +158,7 @@ class _Telling:
         if is_past and not (of_task or needs_link) and SPEAKERS.isdisjoint(words):
             return True
         told = split_sentences(tidy(self.told))
-        if any(likeness(sentence, own) >= 0.7 for own in told):
+        if any(likeness(sentence, own) >= 0.7 or _start_alike(sentence, own) for own in told):
             return True
         own, speakers = self._of_story(clause), SPEAKERS & words
         is_stranger = bool(speakers) and SPEAKERS.isdisjoint(words_of(self.told))
@@ -172,6 +174,10 @@ class _Telling:
         # Only a name is never in lower case.
         has_name = any(word not in self.told for word in own)
         return bool(has_name or _THIRD_PERSON.search(clause)) or len(own) + bool(speakers) > 1
+
+
+def _start_alike(sentence: str, own: str) -> bool:
+    return sentence.split()[:_SHARED_START] == own.lower().split()[:_SHARED_START]
 
 
 def _is_past(clause: str) -> bool:

@@ -188,6 +188,10 @@ def test_honest_prose_is_bare_and_stays_whole(text):
         ),
         (Story("Lea found a coin.", "", "It was dated.", "1999. She smiled."), "1999. She wept."),
         (Story("Bo came.", "", "Al yelled.", '"Come in. Sit down."'), '"Get out. Stay out."'),
+        (
+            Story("We flew to Rome.", "", "It rained.", "I am frail so they drove me. We saw art."),
+            "I am frail so they stayed home and cooked lunch. We played cards. We slept.",
+        ),
     ],
 )
 def test_a_story_sets_the_tense_language_and_form_of_its_ending(story, text):
@@ -216,3 +220,7 @@ def test_a_note_within_the_story_is_not_cut_off():
 def test_an_echoed_story_is_known_by_its_context_alone():
     story = Story(counterfactual=STORY.context, original_ending=OLD)
     assert clean_reply(f"One day, {STORY.context} {E}", story).flaw == "the echoed prompt"
+
+
+def test_a_loop_is_a_bad_ending_and_no_talk():
+    assert not clean_reply("On and on. " * 100 + "On and", STORY).flaw
