@@ -290,4 +290,4 @@ def test_shipped_recipes(method):
     assert (small.data.train, small.steps.epochs) == ("train", 1)
     assert medium.model.backbone == f"{small.model.backbone}-medium"
     for recipe in (small, medium):
-        assert (recipe.rewriter.method, recipe.data.held_out) == (method, ["dev", "test"])
+        assert (recipe.rewriter.method, recipe.data.held_out) == (method, ["dev", "test", "whatif"])
