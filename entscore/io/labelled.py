@@ -106,8 +106,9 @@ def stored_row(story: Story, ending: str, *, with_patch: bool = True) -> dict[st
 def _rows(source: str) -> list[tuple[str, _Row]]:
     rows = []
     for row in read_rows(SHIPPED.get(source, source), Columns()):
+        given = {name: value for name, value in row.values.items() if value != ""}
         try:
-            rows.append((row.place, _Row(**{k: v for k, v in row.values.items() if v != ""})))
+            rows.append((row.place, _Row(**{k.lower(): v for k, v in given.items()} | given)))
         except ValidationError as error:
             raise InputError(f"{row.place}: {describe_faults(error)}.") from error
     return rows

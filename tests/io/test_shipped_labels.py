@@ -65,3 +65,10 @@ def test_answers_on_blind_sheets_come_back_as_labels(data, tmp_path):
         (row["context"], row["ending"]) for row in read_lines(items)
     )
     assert [one.fit for one in read] == [one.ending.count("e") % 2 for one in read]
+
+
+def test_a_header_may_have_capitals(tmp_path):
+    path = tmp_path / "labels.csv"
+    path.write_text("Context,Ending,FIT,Letters\nAl ran. It rained.,He got wet. He flew.,4,ox\n")
+    [read] = read_labelled(str(path), Notes())
+    assert read[:4] == ("Al ran. It rained.", "He got wet. He flew.", 1, (1, 0))
