@@ -29,6 +29,10 @@ def found(data: str, settings: Settings, notes: Notes) -> dict[str, float]:
             outcomes[f"{ending.source} found in its sentence"].append(
                 faults[place] == ending.source
             )
+            if ending.source != NEEDLESS_EDIT:
+                outcomes[f"{ending.source} found in its sentence, as either kind"].append(
+                    faults[place] in (LEFTOVER, NEW_ERROR)
+                )
         if ending.fits:
             outcomes["good endings accused of a conflict"].append(
                 LEFTOVER in faults or NEW_ERROR in faults

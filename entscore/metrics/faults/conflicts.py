@@ -11,12 +11,14 @@ from entscore.support.text import fingerprint, split_sentences
 LEFTOVER, NEW_ERROR = "leftover", "new_error"
 _NEGATIONS = {"no", "not", "never", "none", "nobody", "nothing", "neither", "cannot", "without"}
 _NUMBERS = {"two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "twelve"}
+_GENDERS = {"he": "male", "him": "male", "his": "male", "she": "female", "her": "female"}
 # Changing one of these seldom makes or mends a conflict.
 _FUNCTION_WORDS = set(
     """a an the this that these those i me my we us our you your he him his she her it its they them
     their am is are was were be been has have had do does did will would could and but or so then
     as because when while though although to of in on at for with by from very really just also
-    still even s d m ll re ve""".split()  # noqa: SIM905 (a list would take a line a word)
+    still even too all some up out there now soon later again finally eventually suddenly quickly
+    immediately s d m ll re ve""".split()  # noqa: SIM905 (a list would take a line a word)
 )
 
 
@@ -54,6 +56,9 @@ def _is_kept(sentence: str, sources: Sequence[str], context: str, least: float) 
     added, removed = set(new - old), set(old - new)
     if added & _NEGATIONS and not removed & _NEGATIONS:
         return False
+    was, now = _genders(" ".join(sources)), _genders(sentence)
+    if was - now and now - was:
+        return False
     names = _names(" ".join([context, *sources, sentence]))
     numbers = {word for word in added | removed if word.isdigit() or word in _NUMBERS}
     if any(added & kind and removed & kind for kind in (names, numbers)):
@@ -65,6 +70,10 @@ def _is_kept(sentence: str, sources: Sequence[str], context: str, least: float) 
 
 def _content(text: str) -> Counter[str]:
     return Counter(word for word in plain_words(text.lower()) if word not in _FUNCTION_WORDS)
+
+
+def _genders(text: str) -> set[str]:
+    return {_GENDERS[word] for word in plain_words(text.lower()) if word in _GENDERS}
 
 
 def _names(text: str) -> set[str]:

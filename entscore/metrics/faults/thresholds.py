@@ -7,13 +7,13 @@ class Thresholds(NamedTuple):
     # Sentences are versions of each other if they share at least this much of their words.
     overlap: float = 0.3
     # A sentence conflicts if its probability is below the first, and its ending's below the second.
-    sentence: float = 0.5
-    ending: float = 0.5
+    sentence: float = 0.7
+    ending: float = 0.7
     # A conflict is a leftover if at least this share of the sentence's content was kept.
-    kept: float = 0.75
+    kept: float = 0.8
     # An edit is needless if the ending without it reaches the first, and loses at most the second.
-    restored: float = 0.5
-    loss: float = 0.05
+    restored: float = 0.7
+    loss: float = 0.1
 
 
 THRESHOLDS = Thresholds()
