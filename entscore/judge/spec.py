@@ -15,7 +15,7 @@ from entscore.support.spelling import option
 from entscore.support.text import fingerprint, quoted
 
 SHIPPED = Path(__file__).parent / "weights"
-DEFAULT_JUDGE = "xl"
+DEFAULT_JUDGE = "reader"
 _YES_NAMES = {"yes", "entailment", "entailed", "entail", "entails"}
 _NLI_NAMES = {"contradiction", "neutral", "notentailment", "nonentailment"}
 _AUTHORS_ARCHITECTURE = "RobertaClassifier"

@@ -21,7 +21,7 @@ from entscore.models.source import find_model
 pytestmark = pytest.mark.real_models
 
 
-@pytest.mark.parametrize("name", ["large-v1", "base-v1", "xl-v1", "base-v2"])
+@pytest.mark.parametrize("name", ["large-v1", "base-v1", "xl-v1", "base-v2", "reader-v1"])
 def test_a_shipped_judge_is_its_adapter_run_by_peft(name, rows):
     spec, lists = find_judge(name), as_lists(rows[:3])
     model = transformers.AutoModelForSequenceClassification.from_pretrained(
@@ -29,7 +29,7 @@ def test_a_shipped_judge_is_its_adapter_run_by_peft(name, rows):
     )
     tokenizer = transformers.AutoTokenizer.from_pretrained(spec.model.folder)
     stored = load_file(spec.folder / spec.manifest.weights)
-    weights = {key.removeprefix("model."): v for key, v in stored.items() if key != "line"}
+    weights = {k.removeprefix("model."): v for k, v in stored.items() if k.startswith("model.")}
     targets = [key.partition(".lora_A")[0] for key in weights if ".lora_A" in key]
     lora = spec.manifest.training["run"]["fixed"]["lora"]
     config = LoraConfig(
@@ -56,13 +56,14 @@ def test_a_shipped_judge_is_its_adapter_run_by_peft(name, rows):
         ("base", "a69b2729eb7c"),
         ("xl", "b4ae6ad3d566"),
         ("base-v2", "bdd920506ae7"),
+        ("reader", "43a80317c243"),
     ],
 )
 def test_a_finished_judge_never_changes(name, published):
     assert find_judge(name).hash == published
 
 
-@pytest.mark.parametrize("name", ["large", "base", "xl", "base-v2"])
+@pytest.mark.parametrize("name", ["large", "base", "xl", "base-v2", "reader"])
 def test_a_shipped_judge_prefers_rewrites_to_copies_and_echoes(name, rows):
     metric, contexts = entscore.load("entscore", judge=name), as_lists(rows)["contexts"]
     human, copied, echo = (
@@ -130,8 +131,7 @@ def test_the_wheel_scores_a_file_offline_as_the_readme_shows(tmp_path):
         "-m", "entscore", "eval", EXAMPLES, "--format", "json", "--report", "r.html", **options
     )
     told = [line for line in run.stderr.splitlines() if line and "left]" not in line]
-    assert [line.split()[0] for line in told] == ["Columns", "warning:"]
-    assert "only 12 stories" in told[1]
+    assert [line.split()[0] for line in told] == ["Columns"]
     result, readme = json.loads(run.stdout), (ROOT / "README.md").read_text()
     shown = {
         line.split()[0].lower(): line.split()[1]
@@ -147,6 +147,7 @@ def test_the_readmes_worked_story(rows):
     lines = (ROOT / "README.md").read_text().splitlines()
     shown = [line.strip("| ").split(" | ")[1:] for line in lines if line.startswith("| A ")]
     lists = {**as_lists([rows[1]] * 2), "predictions": [ending for ending, *_ in shown]}
-    scores = entscore.load("bleu,entscore,hmean").compute(**lists)["per_story"].values()
+    scores = entscore.load("bleu,entscore,hmean").compute(**lists)["per_story"]
     expected = [float(row[column]) for column in (1, 2, 3) for row in shown]
-    assert [score for metric in scores for score in metric] == pytest.approx(expected, abs=0.06)
+    measured = [*scores["bleu"], *scores["entscore"], *scores["hmean"]]
+    assert measured == pytest.approx(expected, abs=0.06)

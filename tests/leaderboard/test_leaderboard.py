@@ -15,6 +15,7 @@ from entscore.judge.spec import find_judge
 from entscore.leaderboard.entry import read_entries
 from entscore.leaderboard.publish import board_files, rank_board
 from entscore.leaderboard.ranking import rank_groups
+from entscore.leaderboard.rules import read_rules
 from entscore.scoring.scorer import Scorer
 
 pytestmark = pytest.mark.slow
@@ -130,8 +131,8 @@ def test_the_committed_board_is_up_to_date_with_its_entries():
 
 
 @pytest.mark.real_models
-@pytest.mark.parametrize("name", ["xl", None])
-def test_the_committed_entries_are_of_the_shipped_judge(name):
+@pytest.mark.parametrize("name", read_rules(ROOT / "leaderboard").judges)
+def test_the_committed_entries_are_of_each_of_the_boards_judges(name):
     entries = read_entries(ROOT / "leaderboard" / "entries").values()
     shipped = f"hash={find_judge(name).hash}"
     stale = [
