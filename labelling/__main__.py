@@ -10,11 +10,13 @@ from entscore.errors import InputError
 from entscore.io.data import read_stories
 from entscore.judge.loading import lone_judge
 from entscore.settings import Settings
+from entscore.stories import Story
 from entscore.support.atomic import make_folder, write_json_lines, write_text
 from entscore.support.text import split_sentences, tidy
-from labelling import candidates, closeness, planted
+from labelling import attack, candidates, closeness, distillation, planted
 
 _SHEET_SIZE = 100
+_TAUGHT_AT_ONCE = 3000
 app = options.new_app("Prepare endings for labelling, and store their labels.")
 
 
@@ -34,15 +36,37 @@ def people(data: str, output: Path, stories: int = 1000, each: int = 2, seed: in
 @app.command()
 def generated(data: str, file: Path, source: str, output: Path) -> None:
     """The distinct endings that `entscore generate` wrote for that data, but for copies."""
-    stories = {story.context: story for story in read_stories(data, options.terminal_notes())}
     rows = [
         candidates.candidate(story, ending, source, data)
-        for row in _read(file)
-        for story in [stories[f"{row['premise']} {row['counterfactual']}"]]
-        for ending in dict.fromkeys(map(tidy, row.get("candidates") or [row["prediction"]]))
-        if ending not in ("", story.original_ending)
+        for story, endings in _samples(data, file).items()
+        for ending in endings
+        if ending != story.original_ending
     ]
     write_json_lines(output, rows)
+
+
+@app.command()
+def winners(data: str, file: Path, judge: str, output: Path, seed: int = 0) -> None:
+    """The best of 64 by a judge's reward, among a story's samples and their edits by rule."""
+    best = attack.winners(_samples(data, file), judge, Random(seed))
+    write_json_lines(output, (candidates.candidate(*won, "winner", data) for won in best.items()))
+
+
+@app.command()
+@options.with_settings(*options.JUDGE_SETTINGS)
+def taught(output: Path, settings: Settings, stories: int = 16000, seed: int = 0) -> None:
+    """Mixtures of people's and models' endings of training stories, scored by a teacher.
+
+    A stopped run goes on where the output ends.
+    """
+    rng, notes = Random(seed), options.terminal_notes()
+    chosen = rng.sample(read_stories("train", notes), stories)
+    cases = [*distillation.from_people(chosen, rng), *distillation.from_models(rng, notes)]
+    distinct, teacher = list(dict.fromkeys(cases)), lone_judge(settings)
+    rows = _read(output) if output.exists() else []
+    while part := distinct[len(rows) :][:_TAUGHT_AT_ONCE]:
+        rows += distillation.taught(part, "train", teacher, notes)
+        write_json_lines(output, rows)
 
 
 @app.command()
@@ -102,6 +126,17 @@ def whatif_closeness() -> None:
     """How near whatif's stories are to TimeTravel's and to the labelled endings."""
     for name, figures in closeness.closeness(options.terminal_notes()).items():
         print(f"{name}: {figures}")
+
+
+def _samples(data: str, file: Path) -> dict[Story, list[str]]:
+    stories = {story.context: story for story in read_stories(data, options.terminal_notes())}
+    samples: dict[Story, list[str]] = {}
+    for row in _read(file):
+        story = stories[f"{row['premise']} {row['counterfactual']}"]
+        endings = dict.fromkeys(map(tidy, row.get("candidates") or [row["prediction"]]))
+        for ending in filter(None, endings):
+            samples.setdefault(story, []).append(ending)
+    return samples
 
 
 def _shuffled(file: Path) -> list[candidates.Row]:

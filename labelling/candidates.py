@@ -14,7 +14,7 @@ from entscore.support.text import split_sentences
 
 Row = dict[str, Any]
 # How often each source is drawn.
-_SHARES = {
+SHARES = {
     "people": 26,
     "copy": 24,
     "undone": 32,
@@ -55,7 +55,7 @@ def from_people(story: Story, data: str, count: int, rng: Random) -> Iterator[Ro
     }
     left = [source for source, ending in endings.items() if ending]
     for _ in range(count):
-        [source] = rng.choices(left, [_SHARES[name] for name in left])
+        [source] = rng.choices(left, [SHARES[name] for name in left])
         left.remove(source)
         yield candidate(story, endings[source], source, data)
 

@@ -49,7 +49,7 @@ class Labelled(NamedTuple):
 
 
 class _Sentence(BaseModel):
-    text: str
+    text: str = ""
     fit: _Percent
 
 
