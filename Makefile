@@ -2,6 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
+# Beside another busy program, torch's spinning threads make the tests several times slower.
+test quick: export GOMP_SPINCOUNT ?= 3000
+
 .PHONY: demo test quick browser lint bench
 
 demo: .venv/installed
