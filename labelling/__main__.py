@@ -64,6 +64,8 @@ def taught(output: Path, settings: Settings, stories: int = 16000, seed: int = 0
     cases = [*distillation.from_people(chosen, rng), *distillation.from_models(rng, notes)]
     distinct, teacher = list(dict.fromkeys(cases)), lone_judge(settings)
     rows = _read(output) if output.exists() else []
+    if not distillation.are_first_of(rows, distinct):
+        raise InputError(f"{output} holds other endings than this run's. Choose another file.")
     while part := distinct[len(rows) :][:_TAUGHT_AT_ONCE]:
         rows += distillation.taught(part, "train", teacher, notes)
         write_json_lines(output, rows)

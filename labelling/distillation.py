@@ -1,5 +1,6 @@
 """Endings that nobody read, for a teacher to score and a smaller judge to learn from."""
 
+import json
 from collections.abc import Iterator, Sequence
 from itertools import product
 from random import Random
@@ -48,3 +49,10 @@ def taught(cases: Sequence[Case], data: str, teacher: Judge, notes: Notes) -> It
             "entscore": round(100 * verdict.fit, 1),
             "sentences": [{"fit": round(100 * fit, 1)} for fit in verdict.sentences],
         }
+
+
+def are_first_of(rows: Sequence[Row], cases: Sequence[Case]) -> bool:
+    return len(rows) <= len(cases) and all(
+        json.loads(json.dumps(stored_row(case.story, case.prediction))).items() <= row.items()
+        for row, case in zip(rows, cases, strict=False)
+    )

@@ -53,6 +53,8 @@ def test_a_stopped_teacher_goes_on_where_its_output_ends(data, by_rule, tmp_path
     write_lines(output, whole[:5])
     assert teach() == whole
     assert len(by_rule.read) == len(whole) - 5 > 0
+    write_lines(output, whole[1:5])
+    assert (teach(), by_rule.read) == (whole[1:5], [])
 
 
 def test_the_winner_is_the_best_of_64_by_the_reward(data, rows, save, tmp_path, monkeypatch):
