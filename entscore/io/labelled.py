@@ -49,7 +49,8 @@ class Labelled(NamedTuple):
 
 
 class _Sentence(BaseModel):
-    text: str = ""
+    # A row that refers to a published story holds no text.
+    text: str | None = None
     fit: _Percent
 
 
@@ -122,8 +123,10 @@ def _resolve(
     for place, row in rows:
         if not row.story:
             context = row.context or (row.counterfactual and f"{row.premise} {row.counterfactual}")
-            ending = row.ending or " ".join(sentence.text for sentence in row.sentences or ())
-            if not (tidy(context) and (ending or row.sentences is not None)):
+            texts = [sentence.text for sentence in row.sentences or ()]
+            ending = row.ending or " ".join(filter(None, texts))
+            is_spelt_out = row.sentences is not None and None not in texts
+            if not (tidy(context) and (row.ending or is_spelt_out)):
                 raise InputError(f"{place}: a labelled row needs a context and an ending.")
             yield _labelled(place, row, tidy(context), tidy(ending))
         elif (story := by_hash.get(row.story)) and (row.patch or row.ending_hash in given):

@@ -7,6 +7,7 @@ from helpers import read_lines, write_lines
 
 import entscore
 from entscore.cli import main
+from entscore.errors import InputError
 from entscore.io.data import read_stories
 from entscore.io.labelled import read_labelled
 from entscore.judge.loading import lone_judge
@@ -35,6 +36,12 @@ def test_a_teachers_verdicts_come_back_as_labels(data, reader, save):
     for one, verdict in zip(read, teacher.judge(cases, notes), strict=True):
         expected = pytest.approx((verdict.fit, *verdict.sentences), abs=0.0005)
         assert (one.fit, *one.sentences) == expected
+
+
+def test_verdicts_with_neither_text_nor_a_story_are_refused(save):
+    row = {"context": "Al ran.", "entscore": 90, "sentences": [{"fit": 90}]}
+    with pytest.raises(InputError, match="needs a context and an ending"):
+        read_labelled(str(save([row])), Notes())
 
 
 def test_a_stopped_teacher_goes_on_where_its_output_ends(data, by_rule, tmp_path, monkeypatch):
