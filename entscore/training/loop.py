@@ -7,7 +7,7 @@ from entscore.support.hashing import SHORT, derive_seed, digest
 from entscore.support.progress import progress
 from entscore.training.best import BestOnDev
 from entscore.training.recipe import AnyRecipe
-from entscore.training.schedule import Schedule
+from entscore.training.schedule import Schedule, even_shares
 from entscore.training.state import Record, TrainingState
 from entscore.training.task import Site, Task
 
@@ -58,7 +58,8 @@ def train_loop(
     with progress("train", total, "steps", state.step) as bar:
         while state.step < stop:
             draws = schedule.draw(state.step)
-            own = draws[rank::processes]
+            sizes = [len(str(task.texts(story))) for story, _ in draws]
+            own = [draws[place] for place in even_shares(sizes, processes)[rank]]
             # Processes average their gradients, and one with no story must still take part.
             batch, weight = task.batch(own or draws[:1]), processes / len(draws) if own else 0.0
             torch.manual_seed(derive_seed(steps.seed, state.step, rank))

@@ -41,6 +41,14 @@ class Schedule:
         return self._steps.learning_rate * warmth * left
 
 
+def even_shares(sizes: Sequence[int], processes: int) -> list[list[int]]:
+    """The places that each process takes. A step lasts as long as its largest share."""
+    shares: list[list[int]] = [[] for _ in range(processes)]
+    for place in sorted(range(len(sizes)), key=lambda place: -sizes[place]):
+        min(shares, key=lambda share: sum(sizes[taken] for taken in share)).append(place)
+    return [sorted(share) for share in shares]
+
+
 def reserve_last(
     stories: Sequence[Story], count: int, seed: int
 ) -> tuple[list[Story], list[Story]]:
