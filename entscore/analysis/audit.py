@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from entscore.analysis.changed_sentences import changed_auc
 from entscore.analysis.contrasts import score_contrasts
 from entscore.analysis.labelled_audit import Agreement, agreement_by_source
 from entscore.analysis.tricks import Figures, Search, score_tricks, search_affixes, told_as
@@ -173,4 +174,8 @@ def _four_pairs(
         kind: share_interval(own, options.resamples, options.seed)
         for kind, own in zip(KINDS, chances.T, strict=True)
     }
-    return quality_intervals(chances, labels, draws), kinds
+    quality = quality_intervals(chances, labels, draws)
+    copied = verdicts[KINDS.index("counterfactual + original") :: len(KINDS)]
+    if changed := changed_auc(stories, copied, options):
+        quality["changed_auc"] = changed
+    return quality, kinds

@@ -15,6 +15,7 @@ _TITLES = {
     "ece": "Calibration error",
     "fit": "Share that fit",
     "sentence_auc": "AUC of sentences",
+    "changed_auc": "AUC of kept against changed sentences",
     "gain": "Gain",
     "leftover": "Leftover",
     "new_error": "New error",

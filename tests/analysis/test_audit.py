@@ -5,10 +5,14 @@ from helpers import without
 from scipy.stats import mannwhitneyu
 
 import entscore
+from entscore.analysis.changed_sentences import changed_auc
 from entscore.io import labelled
 from entscore.io.data import read_stories
 from entscore.io.labelled import stored_row
+from entscore.judge.verdict import Verdict
+from entscore.scoring.comparison import Resampling
 from entscore.stats.classification import auc, auc_interval
+from entscore.stories import Story
 from entscore.support.notes import Notes
 
 pytestmark = pytest.mark.slow
@@ -95,3 +99,13 @@ def test_the_interval_of_an_auc_is_that_of_a_plain_bootstrap_over_endings():
     draws = [(3 * rng.integers(200, size=(200, 1)) + np.arange(3)).ravel() for _ in range(2000)]
     plain = np.percentile([auc(scores[draw], labels[draw]) for draw in draws], [2.5, 97.5])
     assert ours[1:] == pytest.approx(plain, abs=0.4)
+
+
+def test_sentences_count_only_where_all_references_agree_on_them():
+    references = ("It rained. He ran. She sang.", "It rained. He sat. She slept. He left.")
+    story = Story(original_ending="It rained. He hid. She slept. They won.", references=references)
+    # The third sentence divides the references, and its verdict would move either kind's.
+    verdicts = [Verdict(0.5, (0.6, 0.1, disputed, 0.7)) for disputed in (0.0, 1.0)]
+    assert changed_auc([story] * 2, verdicts, Resampling()).value == 50
+    assert changed_auc([story], [Verdict(0.5, (0.8, 0.1, 0.0, 0.7))], Resampling()).value == 100
+    assert changed_auc([story], [Verdict(0.5)], Resampling()) is None
