@@ -21,6 +21,8 @@ def visible(text: str) -> str:
 
 def tidy(text: str) -> str:
     """Normalise spacing and accents, which move a model's score but not a text's meaning."""
+    if text.isascii() and text.isprintable() and "  " not in text:
+        return text.strip()
     return " ".join(visible(text).split())
 
 
