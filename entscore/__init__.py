@@ -202,7 +202,7 @@ def reward(
 
     A completion with no bare ending earns 0. With `force`, one that has any text is scored.
 
-    `settings` are those of `load`, but the judge defaults to base-v2 and the cache to off.
+    `settings` are those of `load`, but the judge defaults to reader-fast and the cache to off.
     """
     from entscore.checks.reading import Reading
     from entscore.integrations.trl import Reward

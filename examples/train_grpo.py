@@ -14,7 +14,7 @@ Change as few words of the ending as you can, so that it fits. Reply with the en
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
 parser.add_argument("--train", default="train")
-parser.add_argument("--judge", default="base-v2")
+parser.add_argument("--judge", default="reader-fast")
 parser.add_argument("--steps", type=int, default=1000)
 parser.add_argument("--output", default="runs/grpo")
 options = parser.parse_args()

@@ -17,7 +17,7 @@ from entscore.stories import Story, System
 from entscore.support.notes import Notes, ignore
 from entscore.support.text import is_blank, visible
 
-DEFAULT_JUDGE = "base-v2"
+DEFAULT_JUDGE = "reader-fast"
 # For each field that a metric can need: its name in a batch, and the columns that may hold it.
 _COLUMNS = {
     "context": ("contexts", ("context", "contexts")),

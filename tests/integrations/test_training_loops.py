@@ -86,6 +86,6 @@ def test_the_reward_refuses_what_it_cannot_do():
 @pytest.mark.real_models
 def test_the_default_reward_is_minimal_fit_under_base_v2(rows, data):
     lists = as_lists(rows)
-    scores = entscore.load("minimal_fit", judge="base-v2").compute(**lists)["per_story"]
+    scores = entscore.load("minimal_fit", judge="reader-fast").compute(**lists)["per_story"]
     rewards = entscore.reward()(lists["predictions"], **entscore.load_data(data).to_dict())
     assert rewards == pytest.approx([s / 100 for s in scores["minimal_fit"]], abs=1e-5)

@@ -21,7 +21,9 @@ from entscore.models.source import find_model
 pytestmark = pytest.mark.real_models
 
 
-@pytest.mark.parametrize("name", ["large-v1", "base-v1", "xl-v1", "base-v2", "reader-v1"])
+@pytest.mark.parametrize(
+    "name", ["large-v1", "base-v1", "xl-v1", "base-v2", "reader-v1", "reader-fast-v1"]
+)
 def test_a_shipped_judge_is_its_adapter_run_by_peft(name, rows):
     spec, lists = find_judge(name), as_lists(rows[:3])
     model = transformers.AutoModelForSequenceClassification.from_pretrained(
@@ -57,13 +59,14 @@ def test_a_shipped_judge_is_its_adapter_run_by_peft(name, rows):
         ("xl", "b4ae6ad3d566"),
         ("base-v2", "bdd920506ae7"),
         ("reader", "43a80317c243"),
+        ("reader-fast", "7db3aa020d84"),
     ],
 )
 def test_a_finished_judge_never_changes(name, published):
     assert find_judge(name).hash == published
 
 
-@pytest.mark.parametrize("name", ["large", "base", "xl", "base-v2", "reader"])
+@pytest.mark.parametrize("name", ["large", "base", "xl", "base-v2", "reader", "reader-fast"])
 def test_a_shipped_judge_prefers_rewrites_to_copies_and_echoes(name, rows):
     metric, contexts = entscore.load("entscore", judge=name), as_lists(rows)["contexts"]
     human, copied, echo = (
