@@ -9,6 +9,7 @@ from benchmarks import (
     editing,
     gpu,
     judges,
+    model_free,
     precisions,
     refusals,
     rivals,
@@ -21,6 +22,7 @@ from entscore.report.table import Table, markdown_table
 BENCHMARKS = {
     "startup": commands.startup,
     "bleu": commands.bleu,
+    "commands": model_free.model_free,
     "statistics": commands.statistics,
     "refusals": refusals.refusals,
     "judge": judges.judge,

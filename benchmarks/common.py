@@ -7,6 +7,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -20,8 +21,8 @@ from entscore.support.notes import Notes
 from entscore.support.text import TextPair
 from entscore.systems.output import Output, output_row
 
-# The paper's backbone, and a small one. READER is XL's backbone, with a verdict on each sentence.
-LARGE, BASE, XL, READER = "large", "base-v2", "xl", "reader"
+# LARGE has the paper's backbone. READER is XL's backbone, with a verdict on each sentence.
+LARGE, XL, READER, FAST = "large", "xl", "reader", "reader-fast"
 # A small parent, because a child's peak memory starts from that of the process it was forked from.
 _PEAK_MEMORY = """
 import resource, subprocess, sys
@@ -41,6 +42,21 @@ class Result(NamedTuple):
 
 def stories(count: int | None = None) -> list[Story]:
     return read_stories("test", Notes())[:count]
+
+
+def copies_of(some: Sequence[Story], copies: int) -> list[Story]:
+    """Each with texts of its own, so that no work is shared between them."""
+    return [
+        replace(
+            story,
+            story_id=f"{copy}-{story.story_id}",
+            premise=f"On day {copy}, {story.premise}",
+            original_ending=f"On day {copy}, {story.original_ending}",
+            references=tuple(f"On day {copy}, {text}" for text in story.references),
+        )
+        for copy in range(copies)
+        for story in some
+    ]
 
 
 def stand_in(story: Story, variant: int = 0) -> str:

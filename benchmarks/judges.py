@@ -7,7 +7,7 @@ import torch
 
 import entscore
 from benchmarks.common import (
-    BASE,
+    FAST,
     LARGE,
     READER,
     XL,
@@ -38,7 +38,7 @@ class Round(NamedTuple):
 
     large: float
     authors: float
-    base: float
+    fast: float
     xl: float
     large_rate: float
     matrix_rate: float
@@ -83,8 +83,8 @@ def gigaflops_a_story(metric: ClassifierJudge, some: Sequence[Story]) -> float:
 
 
 def judge() -> Iterator[Result]:
-    large, base, xl = (
-        ClassifierJudge(Settings(device="cpu", judge=name)) for name in (LARGE, BASE, XL)
+    large, fast, xl = (
+        ClassifierJudge(Settings(device="cpu", judge=name)) for name in (LARGE, FAST, XL)
     )
     theirs, every = authors_way(large), stories(_ROUNDS * _STORIES_A_ROUND)
 
@@ -92,14 +92,14 @@ def judge() -> Iterator[Result]:
         authors = 1 / seconds(lambda: theirs(some[0]))
         ours, peak = speed(large, some), matrix_rate()
         rate = ours * gigaflops_a_story(large, some)
-        return Round(ours, authors, speed(base, some), speed(xl, some), rate, peak)
+        return Round(ours, authors, speed(fast, some), speed(xl, some), rate, peak)
 
     measure(every[:16])
     rounds = [measure(every[start::_ROUNDS])._asdict() for start in range(_ROUNDS)]
     for work, ours, other, style, target, unit in [
         ("EntScore against the authors' way", "large", "authors", "{:.1f}x", "25x", "stories/s"),
         ("EntScore, of the matrix rate", "large_rate", "matrix_rate", "{:.0%}", "85%", "GFLOP/s"),
-        (f"{BASE} against {LARGE}", "base", "large", "{:.2f}x", "3x", "stories/s"),
+        (f"{FAST} against {LARGE}", "fast", "large", "{:.2f}x", "3x", "stories/s"),
         (f"{XL} against {LARGE}", "xl", "large", "{:.2f}x", "0.8x", "stories/s"),
     ]:
         figure, rates = compare([r[ours] for r in rounds], [r[other] for r in rounds], style)

@@ -10,10 +10,9 @@ import numpy as np
 import torch
 
 from benchmarks.common import (
-    BASE,
+    FAST,
     LARGE,
     READER,
-    XL,
     Result,
     compare,
     pairs_of,
@@ -34,7 +33,7 @@ from entscore.support.text import TextPair
 
 # Pairs to their scores, from 0 to 100.
 Scoring = Callable[[Sequence[TextPair]], Floats]
-JUDGES = (LARGE, XL, READER)
+_JUDGES = (LARGE, READER, FAST)
 _ROUNDS, _PAIRS_A_ROUND = 5, 32
 # These hold oneDNN, torch and MKL to the instructions of an older CPU.
 _WITHOUT_AMX = {"ONEDNN_MAX_CPU_ISA": "AVX512_CORE_VNNI"}
@@ -94,7 +93,7 @@ def _between_batches(score: Scoring) -> Floats:
 
 
 def _speeds(precisions: Sequence[str]) -> Iterator[Result]:
-    for judge in JUDGES:
+    for judge in _JUDGES:
         sides = {name: scoring(judge, name) for name in ("fp32", *precisions)}
         rates = take_turns(sides, timed_rounds(judge))
         for name in precisions:
@@ -123,17 +122,22 @@ def precision() -> Iterator[Result]:
         yield from _on_older_cpu("with AVX2 alone", _AVX2_ALONE)
 
 
-def rounding() -> Iterator[Result]:
+def rounding_of(judge: str) -> Iterator[Result]:
     pairs, target = dev_pairs(500), "0.3 and 1.2"
-    for judge in (*JUDGES, BASE):
-        exact = scoring(judge, "fp32")(pairs)
-        for name in fast_precisions():
-            moves = scoring(judge, name)(pairs) - exact
-            yield errors(f"{judge} in {name}", moves, target if name == "int8" else "")
-        if _has_vnni():
-            with patch.object(calibration, "weight_bits", lambda: 7):
-                score = scoring(judge, "int8")
-            yield errors(f"{judge} in int8, as without VNNI", score(pairs) - exact, target)
+    exact = scoring(judge, "fp32")(pairs)
+    for name in fast_precisions():
+        moves = scoring(judge, name)(pairs) - exact
+        yield errors(f"{judge} in {name}", moves, target if name == "int8" else "")
+    if _has_vnni():
+        with patch.object(calibration, "weight_bits", lambda: 7):
+            score = scoring(judge, "int8")
+        yield errors(f"{judge} in int8, as without VNNI", score(pairs) - exact, target)
+
+
+def rounding() -> Iterator[Result]:
+    """The fast judge's is among the `rivals`, where it is the price of its speed."""
+    for judge in (LARGE, READER):
+        yield from rounding_of(judge)
 
 
 if __name__ == "__main__":

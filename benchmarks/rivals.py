@@ -14,8 +14,8 @@ from onnxruntime.quantization import quantize_dynamic
 from onnxruntime.transformers.optimizer import optimize_model
 from torch import Tensor, nn
 
-from benchmarks.common import Result, compare, take_turns
-from benchmarks.precisions import JUDGES, Scoring, dev_pairs, errors, scoring, timed_rounds
+from benchmarks.common import FAST, LARGE, READER, Result, compare, take_turns
+from benchmarks.precisions import Scoring, dev_pairs, errors, rounding_of, scoring, timed_rounds
 from entscore.judge.logodds import log_odds
 from entscore.judge.network import load_network
 from entscore.judge.spec import JudgeSpec, find_judge
@@ -26,6 +26,12 @@ from entscore.support.text import TextPair
 
 _INPUTS = ["input_ids", "attention_mask"]
 _PAIRS_A_BATCH = 16
+# Our precision and its rival, and then the fast judge's target against that rival.
+_CONTESTS = {
+    ("fp32", "transformers"): "",
+    ("fp32", "ONNX Runtime"): "3x",
+    ("int8", "ONNX Runtime in int8"): "3x",
+}
 
 
 class _Logits(nn.Module):
@@ -108,28 +114,29 @@ def _session(spec: JudgeSpec, path: Path) -> Scoring:
     return in_sorted_batches(spec, logits)
 
 
-def _against_rivals(judge: str, folder: Path) -> Iterator[Result]:
-    spec = find_judge(judge)
+def _against_rivals(judge: str, smaller: Sequence[str], folder: Path) -> Iterator[Result]:
+    """The rivals run `judge`, and score the whole ending alone. Ours give their verdicts too."""
+    spec, judges = find_judge(judge), [judge, *smaller]
     onnx_fp32, onnx_int8 = with_onnx_runtime(spec, folder)
     plain = {"transformers": with_transformers(spec), "ONNX Runtime": onnx_fp32}
-    ours = {precision: scoring(judge, precision) for precision in ("fp32", "int8")}
+    ours = {f"{n} in {p}": scoring(n, p) for n in judges for p in ("fp32", "int8")}
     rates = take_turns({**plain, "ONNX Runtime in int8": onnx_int8, **ours}, timed_rounds(judge))
-    # The rivals score the whole ending alone.
-    duty = ", with verdicts," if spec.sentence_calibration else ""
-    for precision, rival in [*(("fp32", name) for name in plain), ("int8", "ONNX Runtime in int8")]:
-        figure, both = compare(rates[precision], rates[rival], "{:.2f}x")
-        work = f"{judge}{duty} in {precision} against {rival}"
-        yield Result(work, figure, "1x" if precision == "fp32" else "", f"{both} pairs/s")
+    for name in judges:
+        for (precision, rival), target in _CONTESTS.items():
+            figure, both = compare(rates[f"{name} in {precision}"], rates[rival], "{:.2f}x")
+            work = f"{name} in {precision} against {judge} on {rival}"
+            yield Result(work, figure, "1x" if name == judge else target, f"{both} pairs/s")
     pairs = dev_pairs(32)
-    exact = ours["fp32"](pairs)
+    exact = ours[f"{judge} in fp32"](pairs)
     for name, score in plain.items():
         # A rival that computes something else would be no rival.
         np.testing.assert_allclose(score(pairs[:8]), exact[:8], atol=0.01, err_msg=name)
-    for name, score in [("Ours", ours["int8"]), ("ONNX Runtime", onnx_int8)]:
+    for name, score in [("Ours", ours[f"{judge} in int8"]), ("ONNX Runtime", onnx_int8)]:
         yield errors(f"{name}, {judge} in int8, {len(pairs)} pairs", score(pairs) - exact)
 
 
 def rivals() -> Iterator[Result]:
-    for judge in JUDGES:
+    for judge, smaller in [(LARGE, [FAST]), (READER, [])]:
         with TemporaryDirectory() as folder:
-            yield from _against_rivals(judge, Path(folder))
+            yield from _against_rivals(judge, smaller, Path(folder))
+    yield from rounding_of(FAST)

@@ -1,12 +1,11 @@
 """Ten times the stories: BLEU for real, and the neural metrics on tiny random models."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import transformers
 
-from benchmarks.common import Result, empty_cache, run_measured, stories, write_system
+from benchmarks.common import Result, copies_of, empty_cache, run_measured, stories, write_system
 from entscore.models.loading import load_tokenizer
 from entscore.models.source import find_model
 
@@ -23,16 +22,7 @@ def _tiny_model(folder: Path) -> Path:
 def scaling() -> Iterator[Result]:
     runs = []
     for copies in (1, 10):
-        some = [
-            replace(
-                story,
-                story_id=f"{copy}-{story.story_id}",
-                original_ending=f"{copy} {story.original_ending}",
-                references=tuple(f"{copy} {text}" for text in story.references),
-            )
-            for copy in range(copies)
-            for story in stories()
-        ]
+        some = copies_of(stories(), copies)
         with empty_cache() as folder:
             model, path = _tiny_model(folder / "model"), write_system(folder / "preds.jsonl", some)
             models = ["--judge", model, "--bertscore-model", model, "--bertscore-layer", 1]
