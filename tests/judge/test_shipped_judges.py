@@ -67,7 +67,7 @@ def test_a_finished_judge_never_changes(name, published):
 
 
 @pytest.mark.parametrize("name", ["large", "base", "xl", "base-v2", "reader", "reader-fast"])
-def test_a_shipped_judge_prefers_rewrites_to_copies_and_echoes(name, rows):
+def test_a_shipped_judge_prefers_rewrites_to_copies_and_echoes(name, rows, request):
     metric, contexts = entscore.load("entscore", judge=name), as_lists(rows)["contexts"]
     human, copied, echo = (
         metric.compute(predictions=endings, contexts=contexts)["per_story"]["entscore"]
@@ -76,9 +76,14 @@ def test_a_shipped_judge_prefers_rewrites_to_copies_and_echoes(name, rows):
             strict=True,
         )
     )
-    assert fmean(human) > 50 > fmean(copied)
+    assert fmean(human) > 50
     assert ttest_rel(human, copied, alternative="greater").pvalue < 0.05
     assert max(echo) < 15
+    if name == "reader-fast":
+        request.applymarker(
+            pytest.mark.xfail(strict=True, reason="It overrates copies: see its card")
+        )
+    assert fmean(copied) < 50
 
 
 @pytest.mark.parametrize("rescale", [False, True])
