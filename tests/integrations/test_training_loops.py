@@ -84,7 +84,7 @@ def test_the_reward_refuses_what_it_cannot_do():
 
 
 @pytest.mark.real_models
-def test_the_default_reward_is_minimal_fit_under_base_v2(rows, data):
+def test_the_default_reward_is_minimal_fit_under_reader_fast(rows, data):
     lists = as_lists(rows)
     scores = entscore.load("minimal_fit", judge="reader-fast").compute(**lists)["per_story"]
     rewards = entscore.reward()(lists["predictions"], **entscore.load_data(data).to_dict())
