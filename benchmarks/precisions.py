@@ -122,7 +122,7 @@ def precision() -> Iterator[Result]:
         yield from _on_older_cpu("with AVX2 alone", _AVX2_ALONE)
 
 
-def rounding_of(judge: str) -> Iterator[Result]:
+def _rounding_of(judge: str) -> Iterator[Result]:
     pairs, target = dev_pairs(500), "0.3 and 1.2"
     exact = scoring(judge, "fp32")(pairs)
     for name in fast_precisions():
@@ -135,9 +135,8 @@ def rounding_of(judge: str) -> Iterator[Result]:
 
 
 def rounding() -> Iterator[Result]:
-    """The fast judge's is among the `rivals`, where it is the price of its speed."""
-    for judge in (LARGE, READER):
-        yield from rounding_of(judge)
+    for judge in _JUDGES:
+        yield from _rounding_of(judge)
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from onnxruntime.transformers.optimizer import optimize_model
 from torch import Tensor, nn
 
 from benchmarks.common import FAST, LARGE, READER, Result, compare, take_turns
-from benchmarks.precisions import Scoring, dev_pairs, errors, rounding_of, scoring, timed_rounds
+from benchmarks.precisions import Scoring, dev_pairs, errors, scoring, timed_rounds
 from entscore.judge.logodds import log_odds
 from entscore.judge.network import load_network
 from entscore.judge.spec import JudgeSpec, find_judge
@@ -139,4 +139,3 @@ def rivals() -> Iterator[Result]:
     for judge, smaller in [(LARGE, [FAST]), (READER, [])]:
         with TemporaryDirectory() as folder:
             yield from _against_rivals(judge, smaller, Path(folder))
-    yield from rounding_of(FAST)
