@@ -19,11 +19,10 @@ from entscore.judge.spec import find_judge
 from entscore.models.source import find_model
 
 pytestmark = pytest.mark.real_models
+JUDGES = ["large", "base", "xl", "base-v2", "reader", "reader-fast", "reader-roberta"]
 
 
-@pytest.mark.parametrize(
-    "name", ["large-v1", "base-v1", "xl-v1", "base-v2", "reader-v1", "reader-fast-v1"]
-)
+@pytest.mark.parametrize("name", JUDGES)
 def test_a_shipped_judge_is_its_adapter_run_by_peft(name, rows):
     spec, lists = find_judge(name), as_lists(rows[:3])
     model = transformers.AutoModelForSequenceClassification.from_pretrained(
@@ -60,13 +59,14 @@ def test_a_shipped_judge_is_its_adapter_run_by_peft(name, rows):
         ("base-v2", "bdd920506ae7"),
         ("reader", "43a80317c243"),
         ("reader-fast", "7db3aa020d84"),
+        ("reader-roberta", "cc82b814c5d9"),
     ],
 )
 def test_a_finished_judge_never_changes(name, published):
     assert find_judge(name).hash == published
 
 
-@pytest.mark.parametrize("name", ["large", "base", "xl", "base-v2", "reader", "reader-fast"])
+@pytest.mark.parametrize("name", JUDGES)
 def test_a_shipped_judge_prefers_rewrites_to_copies_and_echoes(name, rows, request):
     metric, contexts = entscore.load("entscore", judge=name), as_lists(rows)["contexts"]
     human, copied, echo = (
