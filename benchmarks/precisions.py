@@ -122,21 +122,17 @@ def precision() -> Iterator[Result]:
         yield from _on_older_cpu("with AVX2 alone", _AVX2_ALONE)
 
 
-def _rounding_of(judge: str) -> Iterator[Result]:
-    pairs, target = dev_pairs(500), "0.3 and 1.2"
-    exact = scoring(judge, "fp32")(pairs)
-    for name in fast_precisions():
-        moves = scoring(judge, name)(pairs) - exact
-        yield errors(f"{judge} in {name}", moves, target if name == "int8" else "")
-    if _has_vnni():
-        with patch.object(calibration, "weight_bits", lambda: 7):
-            score = scoring(judge, "int8")
-        yield errors(f"{judge} in int8, as without VNNI", score(pairs) - exact, target)
-
-
 def rounding() -> Iterator[Result]:
+    pairs, target = dev_pairs(500), "0.3 and 1.2"
     for judge in _JUDGES:
-        yield from _rounding_of(judge)
+        exact = scoring(judge, "fp32")(pairs)
+        for name in fast_precisions():
+            moves = scoring(judge, name)(pairs) - exact
+            yield errors(f"{judge} in {name}", moves, target if name == "int8" else "")
+        if _has_vnni():
+            with patch.object(calibration, "weight_bits", lambda: 7):
+                score = scoring(judge, "int8")
+            yield errors(f"{judge} in int8, as without VNNI", score(pairs) - exact, target)
 
 
 if __name__ == "__main__":
