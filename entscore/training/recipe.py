@@ -28,7 +28,12 @@ class CommonModel(_Section):
 
 
 class Model(CommonModel):
-    start_from: str | None = None
+    start_from: list[str] = []
+
+    @field_validator("start_from", mode="before")
+    @classmethod
+    def _one_or_several(cls, names: object) -> object:
+        return [names] if isinstance(names, str) else names
 
 
 class Lora(_Section):

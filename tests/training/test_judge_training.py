@@ -139,6 +139,22 @@ def test_a_new_run_starts_from_a_judge(train, judge, tiny, tmp_path):
     assert train(model={"start_from": str(judge)}, output="new").is_refusal("no judge.json")
 
 
+def test_a_run_starts_from_the_mean_of_several_judges(train, tmp_path):
+    names = ["first", "second"]
+    for seed, name in enumerate(names):
+        train("--max-steps", 2, steps={"seed": seed}, output=name)
+    first, second = (load_file(tmp_path / n / read_manifest(tmp_path / n).weights) for n in names)
+    model = {"start_from": names}
+    assert train("--max-steps", 1, model=model, steps={"learning_rate": 1e-9}).code == 0
+    saved = torch.load(tmp_path / "run" / "checkpoint.pt")["weights"]
+    assert any(not torch.allclose(first[name], second[name], atol=1e-3) for name in first)
+    for name, value in first.items():
+        assert torch.allclose(saved[name], (value.float() + second[name].float()) / 2, atol=1e-6)
+    assert train("--resume", model={"start_from": "first"}).is_refusal("other start_from")
+    assert train("--resume", model=model, output="second").is_refusal("would replace")
+    assert train(model={"start_from": ["first", 2]}, output="new").is_refusal("model.start_from")
+
+
 def test_a_finished_run_is_calibrated_on_all_of_dev(train, tmp_path):
     train("--max-steps", 1, dev={"calibrate": True, "stories": 2})
     assert read_manifest(tmp_path / "run").training["calibration_stories"] == 2

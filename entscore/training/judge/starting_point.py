@@ -1,5 +1,6 @@
-"""A trained judge whose weights a new run begins with."""
+"""The trained judges whose weights a new run begins with."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import safetensors.torch
@@ -29,8 +30,18 @@ def starting_judge(name: str, output: Path) -> JudgeSpec:
 
 @torch.no_grad()
 def start_from(
-    judge: JudgeSpec, network: JudgeNetwork, backbone: ModelSource, lora: Lora | None
+    judges: Sequence[JudgeSpec], network: JudgeNetwork, backbone: ModelSource, lora: Lora | None
 ) -> None:
+    """Each weight becomes its mean over the judges that have it."""
+    stored = [_weights_for(judge, network, backbone, lora) for judge in judges]
+    for name, weight in network.trainable().items():
+        if values := [weights[name].float() for weights in stored if name in weights]:
+            weight.copy_(torch.stack(values).mean(0))
+
+
+def _weights_for(
+    judge: JudgeSpec, network: JudgeNetwork, backbone: ModelSource, lora: Lora | None
+) -> dict[str, torch.Tensor]:
     assert judge.folder is not None
     assert judge.manifest is not None
     if judge.model.version != backbone.version:
@@ -51,8 +62,7 @@ def start_from(
             f"{_shape(trained, judge.manifest.lora_scale)}, and the recipe has "
             f"{_shape(dict(own), lora.scale if lora else None)}. Give the same [lora]."
         )
-    for name, weight in own.items():
-        weight.copy_(trained[name])
+    return trained
 
 
 def _named(model: ModelSource) -> str:

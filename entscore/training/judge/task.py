@@ -49,8 +49,8 @@ class JudgeTask(Task):
     ) -> None:
         """`folder` is the recipe's."""
         self.corpus, self._recipe, self._backbone, self._site = corpus, recipe, backbone, site
-        first = recipe.model.start_from
-        start = starting_judge(locate(first, folder), site.output) if first else None
+        names = filter(None, recipe.model.start_from)
+        starts = [starting_judge(locate(name, folder), site.output) for name in names]
         self._teacher = _teacher(recipe.teacher, folder, site) if recipe.teacher else None
         labels = [one for story in corpus.train for one in labelled_endings(story)]
         reads_sentences = any(one.sentences for one in labels) or bool(
@@ -61,8 +61,7 @@ class JudgeTask(Task):
         torch.manual_seed(recipe.steps.seed)
         self.network = JudgeNetwork(backbone, recipe, reads_sentences, site.notes)
         site.hardware.place(self.network)
-        if start:
-            start_from(start, self.network, backbone, recipe.lora)
+        start_from(starts, self.network, backbone, recipe.lora)
         route_linear_layers(self.network)
         if recipe.steps.int8 and site.hardware.allows_int8("steps.int8"):
             quantize_frozen(self.network.model.base_model)
@@ -70,7 +69,7 @@ class JudgeTask(Task):
         self.dtype = torch.float16 if recipe.lora else torch.float32
         self.fixed = {
             "backbone": backbone.version,
-            "start_from": start.manifest.weights if start and start.manifest else None,
+            "start_from": " ".join(s.manifest.weights for s in starts if s.manifest) or None,
             "lora": recipe.settings()["lora"],
             **({"sentence verdicts": True} if reads_sentences else {}),
         }
