@@ -58,7 +58,7 @@ def test_a_shipped_judge_is_its_adapter_run_by_peft(name, rows):
         ("xl", "b4ae6ad3d566"),
         ("base-v2", "bdd920506ae7"),
         ("reader", "43a80317c243"),
-        ("reader-fast", "7db3aa020d84"),
+        ("reader-fast", "ce97dc5a7a33"),
         ("reader-roberta", "cc82b814c5d9"),
     ],
 )
@@ -67,7 +67,7 @@ def test_a_finished_judge_never_changes(name, published):
 
 
 @pytest.mark.parametrize("name", JUDGES)
-def test_a_shipped_judge_prefers_rewrites_to_copies_and_echoes(name, rows, request):
+def test_a_shipped_judge_prefers_rewrites_to_copies_and_echoes(name, rows):
     metric, contexts = entscore.load("entscore", judge=name), as_lists(rows)["contexts"]
     human, copied, echo = (
         metric.compute(predictions=endings, contexts=contexts)["per_story"]["entscore"]
@@ -79,10 +79,6 @@ def test_a_shipped_judge_prefers_rewrites_to_copies_and_echoes(name, rows, reque
     assert fmean(human) > 50
     assert ttest_rel(human, copied, alternative="greater").pvalue < 0.05
     assert max(echo) < 15
-    if name == "reader-fast":
-        request.applymarker(
-            pytest.mark.xfail(strict=True, reason="It overrates copies: see its card")
-        )
     assert fmean(copied) < 50
 
 
