@@ -6,7 +6,7 @@ import pytest
 from helpers import as_lists
 
 from benchmarks import rivals
-from benchmarks.gpu import random_judge
+from benchmarks.gpu import deberta_v3, random_judge, roberta
 from benchmarks.precisions import scoring
 from entscore.judge.spec import find_judge
 
@@ -31,7 +31,7 @@ def test_the_rivals_give_our_scores(kind, tiny, reader, rows, tmp_path):
     assert 0.001 < abs(rounded(pairs) - ours).mean() < ours.std() / 2
 
 
-def test_the_gpu_benchmark_runs_on_a_tiny_model():
-    shape = {"hidden_size": 8, "num_hidden_layers": 2, "num_attention_heads": 2}
-    results = list(random_judge("cpu", {**shape, "intermediate_size": 8}, 4))
+@pytest.mark.parametrize("family", [deberta_v3, roberta])
+def test_the_gpu_benchmark_runs_on_a_tiny_model(family):
+    results = list(random_judge("tiny", family(64, 2), "cpu", 4))
     assert [result.detail.endswith("pairs/s") for result in results] == [True] * 4
