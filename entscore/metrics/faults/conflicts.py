@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 
 from entscore.judge.verdict import Verdict
 from entscore.metrics.faults.alignment import align, plain_words
@@ -27,19 +28,24 @@ def conflicts(
 ) -> dict[int, str]:
     """LEFTOVER or NEW_ERROR, by the place of each sentence that conflicts."""
     places = conflicting(verdict, limits)
-    if not places:
-        return {}
+    kept = _kept_places(context, original, ending, tuple(places), limits) if places else ()
+    return {j: LEFTOVER if j in kept else NEW_ERROR for j in places}
+
+
+# Each rate asks in its turn, and the sentence verdicts ask again.
+@lru_cache(1 << 15)
+def _kept_places(
+    context: str, original: str, ending: str, places: tuple[int, ...], limits: Thresholds
+) -> tuple[int, ...]:
     old, new = split_sentences(original), split_sentences(ending)
-    links = align(old, new, limits.overlap)
-    sources = {j: [old[i] for i in link.original] for link in links for j in link.rewritten}
     # A sentence that was only moved has no link, and is kept all the same.
     unchanged = set(map(fingerprint, old))
-    kept = {
-        j
-        for j in places
-        if fingerprint(new[j]) in unchanged or _is_kept(new[j], sources[j], context, limits.kept)
-    }
-    return {j: LEFTOVER if j in kept else NEW_ERROR for j in places}
+    changed = [j for j in places if fingerprint(new[j]) not in unchanged]
+    links = align(old, new, limits.overlap) if changed else []
+    sources = {j: [old[i] for i in link.original] for link in links for j in link.rewritten}
+    return tuple(
+        j for j in places if j not in changed or _is_kept(new[j], sources[j], context, limits.kept)
+    )
 
 
 def conflicting(verdict: Verdict, limits: Thresholds = THRESHOLDS) -> list[int]:
