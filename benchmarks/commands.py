@@ -94,7 +94,9 @@ def default_eval() -> Iterator[Result]:
     with empty_cache() as folder:
         path = write_system(folder / "preds.jsonl", stories())
         (first, peak), (again, _) = (run_measured("eval", path) for _ in range(2))
-        explained, _ = run_measured("explain", path, "--story", stories()[0].key)
+        # The first scores variants of the ending, which an evaluation does not.
+        explain = ("explain", path, "--story", stories()[0].key)
+        (unread, _), (explained, _) = (run_measured(*explain) for _ in range(2))
     yield Result(
         "A first default eval, against its judge's pass alone",
         f"{first / alone:.2f}x the time",
@@ -107,5 +109,6 @@ def default_eval() -> Iterator[Result]:
         "100x",
         f"{again:.1f} and {first:.0f} s",
     )
+    yield Result("A first explain, which loads the judge", f"{unread:.1f} s", "", "")
     yield Result("explain, from the cache", f"{explained:.1f} s", "2 s", "")
     yield Result("Peak memory, both default models", f"{peak / 1e9:.2f} GB", "3.5 GB", "")
