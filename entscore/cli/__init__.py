@@ -66,6 +66,13 @@ def _limit_compiled_kernels() -> None:
         os.environ.setdefault(name, "64")
 
 
+def _limit_fragmentation() -> None:
+    # torch then aligns tensors to pages. glibc otherwise reuses few freed ones, and the heap grows
+    # with every batch. Without huge pages in the kernel, torch would warn.
+    if os.path.isdir("/sys/kernel/mm/transparent_hugepage"):
+        os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+
+
 def _limit_spinning() -> None:
     # An idle OpenMP thread spins for 300,000 turns. Beside another busy program, it holds the core
     # that the thread it waits for needs.
@@ -100,6 +107,7 @@ def _describe(error: Exception) -> str:
 
 def main(arguments: list[str] | None = None, command: typer.Typer = app) -> None:
     _limit_compiled_kernels()
+    _limit_fragmentation()
     _limit_spinning()
     _limit_garbage_collection()
     if isinstance(sys.stdout, io.TextIOWrapper):

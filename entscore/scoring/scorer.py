@@ -209,7 +209,8 @@ class Scorer:
         self._check_device(measures)
         own = self._workers.share(cases)
         try:
-            for measure in measures:
+            # The judge takes most memory as it loads, so it loads before any other model.
+            for measure in sorted(measures, key=lambda measure: not measure.is_judged):
                 needs = {field for m in metrics if measure in m.measures for field in m.needs}
                 needs.update(self.judge.needs if measure.is_judged else ())
                 distinct, places = _distinct(own, needs)

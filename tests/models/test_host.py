@@ -14,6 +14,7 @@ from helpers import as_lists
 from transformers.integrations import deepspeed
 
 import entscore
+from entscore.models import loading
 
 
 @pytest.fixture
@@ -155,3 +156,30 @@ def test_the_command_limits_spinning_unless_the_user_chose(given, spins, cli, mo
     monkeypatch.setattr(os, "environ", {**kept, **given})
     cli("--version")
     assert os.environ.get("GOMP_SPINCOUNT") == spins
+
+
+@pytest.mark.parametrize(
+    ("has_huge_pages", "given", "expected"),
+    [(True, {}, "1"), (True, {"THP_MEM_ALLOC_ENABLE": "0"}, "0"), (False, {}, None)],
+)
+def test_the_command_aligns_tensors_where_the_kernel_allows(
+    has_huge_pages, given, expected, cli, monkeypatch
+):
+    kept = {name: value for name, value in os.environ.items() if "THP_" not in name}
+    monkeypatch.setattr(os, "environ", {**kept, **given})
+    monkeypatch.setattr(os.path, "isdir", lambda _: has_huge_pages)
+    cli("--version")
+    assert os.environ.get("THP_MEM_ALLOC_ENABLE") == expected
+
+
+def test_the_judge_loads_while_no_other_model_takes_memory(rows, models, monkeypatch):
+    loaded = []
+
+    def place(model, settings):
+        loaded.append(type(model).__name__)
+        return loading.place(model, settings)
+
+    for module in ("entscore.judge.network", "entscore.models.encoder"):
+        monkeypatch.setattr(f"{module}.place", place)
+    entscore.compare({"a": rows}, metrics="bertscore,entscore", **models)
+    assert loaded == ["RobertaForSequenceClassification", "BertModel"]
