@@ -15,6 +15,7 @@ from entscore.support.notes import Notes
 
 COLUMNS = 10
 _ORDERS = range(1, 5)
+_CASES_AT_ONCE = 512
 Words = tuple[str, ...]
 
 
@@ -25,11 +26,21 @@ class _Counts(Measurer):
     def measure(
         self, cases: Sequence[Case], corpus: Sequence[Story], notes: Notes
     ) -> list[Measurement]:
-        return list(map(Measurement, bleu_counts(cases).tolist())) if cases else []
+        return list(map(Measurement, bleu_counts(cases).tolist()))
 
 
 def bleu_counts(cases: Sequence[Case]) -> Floats:
     """sacrebleu's statistics: matched and total n-grams of four orders, then both lengths."""
+    # Blocks keep the arrays small. Cases that share references go into one, to share that work.
+    order = sorted(range(len(cases)), key=lambda index: cases[index].story.references)
+    counts = np.empty((len(cases), COLUMNS))
+    for start in range(0, len(cases), _CASES_AT_ONCE):
+        block = order[start : start + _CASES_AT_ONCE]
+        counts[block] = _count_block([cases[index] for index in block])
+    return counts
+
+
+def _count_block(cases: Sequence[Case]) -> Floats:
     sets: dict[tuple[str, ...], int] = {}
     set_of = [sets.setdefault(case.story.references, len(sets)) for case in cases]
     texts = list(map(words, chain((case.prediction for case in cases), *sets)))

@@ -39,6 +39,17 @@ def test_bleus_counts_and_scores_are_sacrebleus(pairs):
         assert corpus_bleu(row[None]) == pytest.approx(whole.score)
 
 
+def test_bleus_counts_keep_their_order_across_blocks(rows):
+    lists = as_lists(rows)
+    cases = [
+        Case(Story(references=tuple(references)), f"{'Then ' * repeat}{prediction}")
+        for repeat in range(1200 // len(rows))
+        for prediction, references in zip(lists["predictions"], lists["references"], strict=True)
+    ]
+    alone = [bleu_counts([case])[0].tolist() for case in cases]
+    assert bleu_counts(cases).tolist() == alone
+
+
 def test_bleu_is_sacrebleus_with_uneven_references(rows):
     lists = as_lists(rows)
     lists["references"][0] = lists["references"][0][:1]
